@@ -1,0 +1,1 @@
+"""One partition's way from records to alerts. Nothing here does I/O or reads a clock."""
