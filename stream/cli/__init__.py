@@ -1,0 +1,16 @@
+"""The `isowatch` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+
+import sys
+
+from stream.cli.commands import isowatch
+from stream.errors import Failure
+
+
+def main() -> None:
+    try:
+        isowatch()
+    except Failure as failure:
+        from stream.observe.terminal import say
+
+        say(f"Error: {failure}", "red")
+        sys.exit(failure.exit_status)

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+KAFKA_PORT ?= 9092
+BIN := .venv/bin
+
+.PHONY: demo test lint kafka bench
+
+demo: .venv/with-core
+	@$(BIN)/isowatch demo
+
+test: .venv/with-test
+	$(BIN)/pytest
+
+lint: .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+kafka:
+	@exec $(PYTHON) deploy/kafka/local.py $(KAFKA_PORT)
+
+bench: .venv/with-bench
+	$(BIN)/python -m benchmarks.drain
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each stamp file stands for the package installed with one of its extras.
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.$(if $(filter core,$*),,[$*])'
+	@touch $@

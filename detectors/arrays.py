@@ -1,0 +1,36 @@
+"""Array types, and the one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = Any  # one element of a structured array, whose members kernels read as attributes
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba. Never with fastmath: a row must score the same in any batch."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
+def widened(array: Array, size: int, axis: int = 0, fill: float = 0) -> Array:
+    """`array`, extended with `fill` to at least `size` along `axis`."""
+    if array.shape[axis] >= size:
+        return array
+    shape = (*array.shape[:axis], size, *array.shape[axis + 1 :])
+    # Zeroed memory costs nothing until it is written, so spare room for keys is free.
+    wider = np.full(shape, fill, array.dtype) if fill else np.zeros(shape, array.dtype)
+    wider[tuple(map(slice, array.shape))] = array
+    return wider

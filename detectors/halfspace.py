@@ -1,0 +1,60 @@
+"""river's Half-Space Trees (Tan, Ting and Liu 2011) on arrays, with state that is plain data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from river.anomaly import HalfSpaceTrees
+
+from detectors.arrays import Floats, Ints
+
+
+@dataclass
+class Masses:
+    """All that the trees have learned. Their shape follows from the settings and the seed."""
+
+    n_fields: int
+    n_trees: int
+    height: int
+    window: int
+    masses: Ints
+    counter: int
+    first_window: bool
+
+
+class HalfSpace:
+    def __init__(self, n_fields: int, n_trees: int, height: int, window: int) -> None:
+        self.n_fields = n_fields
+        self.trees = HalfSpaceTrees(n_trees=n_trees, height=height, window_size=window, seed=0)
+        self.trees.learn_one(dict.fromkeys(range(n_fields), 0.5))  # river builds its trees on the first row
+
+    def score_and_learn(self, rows: Floats) -> Iterator[float]:
+        """Each row's score before it is learned, in nats; NaN until the first window is full.
+
+        `rows` (row, field) must be standardised. The trees only cut between 0 and 1, so they are squashed into that.
+        """
+        for squashed in (0.5 + np.nan_to_num(rows).clip(-4, 4) / 8).tolist():
+            features: Any = dict(enumerate(squashed))
+            score = self.trees.score_one(features)
+            warm = not self.trees._first_window
+            self.trees.learn_one(features)
+            yield -np.log1p(-score).item() if warm else np.nan
+
+    def save(self) -> Masses:
+        trees = self.trees
+        masses = np.array([(node.l_mass, node.r_mass) for node in self._nodes()], np.int64)
+        return Masses(
+            self.n_fields, trees.n_trees, trees.height, trees.window_size, masses, trees.counter, trees._first_window
+        )
+
+    @classmethod
+    def restore(cls, saved: Masses) -> Self:
+        restored = cls(saved.n_fields, saved.n_trees, saved.height, saved.window)
+        for node, (latest, reference) in zip(restored._nodes(), saved.masses.tolist(), strict=True):
+            node.l_mass, node.r_mass = latest, reference
+        restored.trees.counter, restored.trees._first_window = saved.counter, saved.first_window
+        return restored
+
+    def _nodes(self) -> list[Any]:
+        return [node for tree in self.trees.trees for node in tree.iter_dfs()]

@@ -1,0 +1,142 @@
+"""Kernels that grow and walk isolation trees.
+
+A tree is complete and stored as a heap: the root is node 1, and node i has children 2i and 2i + 1.
+All nodes of a level cut the same field, so scoring reads one column at a time, in order. A node
+that cannot split has an infinite cut, sends everything left and adds nothing to the path's length.
+"""
+
+import numpy as np
+
+from detectors.arrays import Array, Floats, Ints, Singles, kernel
+
+NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("size", "i4")], align=True)
+TRIES = 8  # draws for a field that still varies, before a level settles for one that may not
+SELECTED_LEVELS = 4
+BLOCK = 512  # rows walked together, so that their nodes stay in the first-level cache
+
+
+@kernel
+def grow(columns: Singles, sample: Ints, draws: Floats, cuts: Floats, fields: Ints, nodes: Array) -> None:
+    """Grow one tree on the `sample` rows of `columns` (field, row), into `fields` (level) and `nodes`.
+
+    `draws` (level, try, 2) and `cuts` (node) are uniform random numbers.
+    """
+    at = np.ones(len(sample), np.int64)
+    nodes[1].size = len(sample)
+    for level in range(len(fields)):
+        fields[level] = _varying_field(columns, sample, at, draws[level])
+        column = columns[fields[level]]
+        first = 1 << level
+        for i in range(first, 2 * first):
+            nodes[i].low, nodes[i].high = np.inf, -np.inf
+        for row in range(len(sample)):
+            node, value = nodes[at[row]], column[sample[row]]
+            node.low = value if value < node.low else node.low
+            node.high = value if value > node.high else node.high
+        for i in range(first, 2 * first):
+            node = nodes[i]
+            cut = np.float32(node.low + cuts[i] * (node.high - node.low))
+            node.cut = np.inf if node.low >= node.high else cut if cut < node.high else node.low
+        for row in range(len(sample)):
+            value = column[sample[row]]
+            if value == value:
+                at[row] = 2 * at[row] + (value > nodes[at[row]].cut)
+                nodes[at[row]].size += 1
+        for row in range(len(sample)):
+            if at[row] < 2 * first:  # missing here: join the crowd
+                at[row] = _larger_child(nodes, at[row])
+                nodes[at[row]].size += 1
+
+
+@kernel
+def _varying_field(columns: Singles, sample: Ints, at: Ints, draws: Floats) -> int:
+    """A random field, favouring each by the share of rows whose node it can still split."""
+    field = 0
+    for attempt in range(len(draws)):
+        field = int(draws[attempt, 0] * len(columns))
+        witness = int(draws[attempt, 1] * len(sample))
+        column = columns[field]
+        for row in range(len(sample)):
+            if at[row] == at[witness] and abs(column[sample[row]] - column[sample[witness]]) > 0:
+                return field
+    return field
+
+
+@kernel
+def _larger_child(nodes: Array, i: int) -> int:
+    return 2 * i + int(nodes[2 * i + 1].size > nodes[2 * i].size)
+
+
+@kernel
+def leaf_lengths(nodes: Array, unbuilt: Floats, lengths: Singles) -> None:
+    """The path length (tree, node) to each node; at a leaf, plus `unbuilt[size]` for the subtree not grown."""
+    leaves = nodes.shape[1] // 2
+    for tree in range(len(nodes)):
+        for i in range(2, 2 * leaves):
+            lengths[tree, i] = lengths[tree, i // 2] + (nodes[tree, i // 2].cut < np.inf)
+            if i >= leaves:
+                lengths[tree, i] += unbuilt[nodes[tree, i].size]
+
+
+@kernel
+def plain_lengths(columns: Singles, fields: Ints, cuts: Singles, lengths: Singles, total: Singles) -> None:
+    """Add each row's path length in every tree to `total`. `columns` (field, row) has no missing values."""
+    at = np.empty(BLOCK, np.uint32)
+    for start in range(0, len(total), BLOCK):
+        stop = min(start + BLOCK, len(total))
+        sums = total[start:stop]
+        for tree in range(len(fields)):
+            cut, length, field = cuts[tree], lengths[tree], fields[tree]
+            a, b = columns[field[0], start:stop], columns[field[1], start:stop]
+            c, d = columns[field[2], start:stop], columns[field[3], start:stop]
+            _first_levels(a, b, c, d, cut, at)
+            for level in range(SELECTED_LEVELS, len(field)):
+                column = columns[field[level], start:stop]
+                for row in range(len(sums)):
+                    at[row] = at[row] + at[row] + np.uint32(column[row] > cut[at[row]])
+            for row in range(len(sums)):
+                sums[row] += length[at[row]]
+
+
+@kernel
+def _first_levels(a: Singles, b: Singles, c: Singles, d: Singles, cut: Singles, at: Array) -> None:
+    """The first four levels as choices between values in registers, which compile to vector selects."""
+    c1, c2, c3, c4, c5, c6, c7 = cut[1], cut[2], cut[3], cut[4], cut[5], cut[6], cut[7]
+    c8, c9, c10, c11, c12, c13, c14, c15 = cut[8], cut[9], cut[10], cut[11], cut[12], cut[13], cut[14], cut[15]
+    for row in range(len(a)):
+        p = a[row] > c1
+        q = b[row] > (c3 if p else c2)
+        left, right = c6 if p else c4, c7 if p else c5
+        r = c[row] > (right if q else left)
+        ll, lr, rl, rr = c12 if p else c8, c13 if p else c9, c14 if p else c10, c15 if p else c11
+        left, right = rl if q else ll, rr if q else lr
+        s = d[row] > (right if r else left)
+        at[row] = 16 + 8 * p + 4 * q + 2 * r + s
+
+
+@kernel
+def open_lengths(columns: Singles, fields: Ints, nodes: Array, lengths: Singles, total: Singles) -> None:
+    """Add each row's expected path length to `total`, when a cut may also fall between a node and the row.
+
+    A row that lies `excess` outside a node's range stays with the node with probability
+    range / (range + excess), and is otherwise alone one step later. A missing value follows the crowd.
+    """
+    one = np.float32(1)
+    at, staying = np.empty(len(total), np.uint32), np.empty(len(total), np.float32)
+    for tree in range(len(fields)):
+        heap, length = nodes[tree], lengths[tree]
+        for row in range(len(total)):
+            at[row], staying[row] = 1, one
+        for field in fields[tree]:
+            column = columns[field]
+            for row in range(len(total)):
+                i, value = at[row], column[row]
+                node = heap[i]
+                excess = max(node.low - value, value - node.high)
+                if 0 < excess < np.inf and node.size > 1:
+                    leaving = staying[row] * excess / (node.high - node.low + excess)
+                    total[row] += leaving * (length[i] + one)
+                    staying[row] -= leaving
+                at[row] = i + i + np.uint32(value > node.cut) if value == value else _larger_child(heap, int(i))
+        for row in range(len(total)):
+            total[row] += staying[row] * length[at[row]]

@@ -1,0 +1,33 @@
+"""isowatch send"""
+
+import time
+from itertools import chain, repeat
+
+from stream.errors import Failure
+from stream.events.keys import KeyReader
+from stream.files import read_events
+from stream.kafka.cluster import Cluster
+from stream.kafka.sender import Sender
+from stream.kafka.topics import Topics
+from stream.observe import terminal
+
+
+def main(file: str, brokers: str, topic: str, kafka: dict[str, str], key: str | None, partitions: int) -> None:
+    began, cluster = time.monotonic(), Cluster(brokers, kafka)
+    with terminal.progress("Sending") as progress:
+        batches = read_events(file, exact=[key] if key else [], progress=progress)
+        keys = KeyReader(key).read if key else lambda _: repeat(None)
+        first = next(batches, [])
+        keys(first)  # a wrong file or key should leave no topic behind
+        Topics(cluster).ensure(topic, partitions)
+        sender = Sender(cluster, topic)
+        try:
+            for values in chain([first], batches):
+                sender.send(values, keys(values))
+        finally:
+            sender.finish()
+    sent, seconds = sender.sent - sender.failures.total(), time.monotonic() - began
+    terminal.say(f"Sent {sent:,} events to {topic} in {seconds:.1f} s ({sent / seconds:,.0f} a second).")
+    if sender.failures:
+        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in sender.failures.items())
+        raise Failure(f"Some events were not sent. {reasons}")

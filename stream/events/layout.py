@@ -1,0 +1,77 @@
+"""A msgspec struct that fits a schema's events, and the way from a list of them to columns."""
+
+import re
+from datetime import UTC, datetime
+from functools import reduce
+from operator import iadd
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from stream.events.roles import Role
+from stream.events.schema import Field, Schema
+from stream.events.times import Spelling
+from stream.events.values import LONGEST_CATEGORY
+
+Text = Annotated[str, Meta(max_length=LONGEST_CATEGORY)]
+Whole = Annotated[int, Meta(ge=1 - 2**63, le=2**63 - 1)]
+NEVER = datetime(9990, 1, 1)  # too late to be a time, so it reads as a missing one
+
+# The type and the default for each role. A value of another type sends its record the slow way.
+MEMBERS: dict[str, tuple[Any, Any]] = {
+    Role.UNDECIDED: (None, None),
+    Role.NUMBER: (float | None, None),
+    Role.CATEGORY: (Text | Whole | bool | None, None),
+    Role.KEY: (str | int, ""),
+    Role.IGNORED: (msgspec.Raw, None),
+    Spelling.EPOCH: (float | None, None),
+    Spelling.ZONED: (Annotated[datetime, Meta(tz=True)], NEVER.replace(tzinfo=UTC)),
+    Spelling.LOCAL: (Annotated[datetime, Meta(tz=False)], NEVER),
+}
+UNNAMEABLE = re.compile(r'["\\\x00-\x1f]')  # in a struct
+
+
+class Layout:
+    """One JSON object. Its members are fields, by name, or further objects."""
+
+    def __init__(self, schema: Schema, fields: dict[str, Field] | None = None, depth: int = 0) -> None:
+        leaves: dict[str, str] = {}
+        objects: dict[str, dict[str, Field]] = {}
+        for name, field in (schema.fields if fields is None else fields).items():
+            member = field.path[depth]
+            if UNNAMEABLE.search(member):
+                continue
+            if len(field.path) > depth + 1:
+                objects.setdefault(member, {})[name] = field
+            else:
+                leaves[member] = name
+        self.members: dict[str, str | Layout] = leaves | {m: Layout(schema, f, depth + 1) for m, f in objects.items()}
+        self.struct = msgspec.defstruct(
+            "Event",
+            [(f"m{i}", *_type_and_default(member, schema)) for i, member in enumerate(self.members.values())],
+            rename={f"m{i}": member for i, member in enumerate(self.members)},
+            # An unknown member must reach the survey, unless the schema has no room for it.
+            forbid_unknown_fields=not schema.full,
+            frozen=True,
+            gc=False,
+        )
+        self.blank = self.struct()
+
+    def columns(self, structs: list[Any]) -> dict[str, list[Any]]:
+        cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
+        columns: dict[str, list[Any]] = {}
+        for i, member in enumerate(self.members.values()):
+            column = cells[i :: len(self.members)]
+            if isinstance(member, str):
+                columns[member] = column
+            else:
+                columns |= member.columns([inner or member.blank for inner in column])
+        return columns
+
+
+def _type_and_default(member: str | Layout, schema: Schema) -> tuple[Any, Any]:
+    if isinstance(member, Layout):
+        return member.struct | None, member.blank
+    field = schema.fields[member]
+    return MEMBERS[field.why if field.role is Role.TIME else field.role]

@@ -1,0 +1,69 @@
+"""The slow and forgiving way to read one record, and what each role makes of a single value."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from stream.events.records import Category, Fault
+
+DEEPEST = 8  # an object nested deeper is one opaque value
+LONGEST_CATEGORY = 256
+LARGEST = 1e100  # beyond it, sums and squares would overflow
+
+Path = tuple[str, ...]
+Leaves = dict[str, tuple[Path, Any]]  # by dotted name
+ABSENT = ((), None)
+
+
+class Unreadable(Exception):
+    def __init__(self, reason: Fault) -> None:
+        self.reason = reason
+
+
+def parse(record: bytes) -> Leaves:
+    """Unlike the fast decoder, this takes the NaN and Infinity that Python producers write."""
+    try:
+        event = json.loads(record)
+    except ValueError:
+        raise Unreadable(Fault.NOT_JSON) from None
+    except RecursionError:
+        raise Unreadable(Fault.TOO_DEEP) from None
+    if not isinstance(event, dict):
+        raise Unreadable(Fault.NOT_AN_OBJECT)
+    return {".".join(path): (path, value) for path, value in _leaves(event)}
+
+
+def _leaves(event: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:
+    for name, value in event.items():
+        path = (*above, _encodable(name))
+        if isinstance(value, dict) and len(path) < DEEPEST:
+            yield from _leaves(value, path)
+        else:
+            yield path, _encodable(value) if isinstance(value, str) else value
+
+
+def to_number(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return math.nan
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def to_category(value: object) -> Category:
+    if isinstance(value, int) and abs(value) < 2**63:
+        return value
+    return str(value)[:LONGEST_CATEGORY] if isinstance(value, str | int | float) and value == value else None
+
+
+def to_key(value: object) -> str:
+    """Events with no key share the empty one."""
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

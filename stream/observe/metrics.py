@@ -1,0 +1,67 @@
+"""Every Prometheus metric. None is labelled by key, so their number does not grow with the data."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+
+from stream.events.records import Fault
+from stream.observe.monitor import Histogram, Monitor
+
+
+class Metrics(Collector):
+    def __init__(self, monitor: Monitor) -> None:
+        self.monitor = monitor
+
+    def collect(self) -> Iterator[Metric]:
+        m = self.monitor
+        yield _counter("events", "Events read, not counting history.", m.events)
+        yield _counter("history_events", "Events learned from in silence, before alerting began.", m.history)
+        yield _counter("anomalous_events", "Events that scored above the threshold.", m.anomalous)
+        yield _counter("tombstones", "Records with no value, which are skipped.", m.tombstones)
+        yield _counter("retrains", "Times that a forest was trained.", m.retrains)
+        yield _counter("drifts", "Times that drift was found.", m.drifts)
+        yield _counter("evicted_keys", "Idle keys forgotten at the key limit.", m.evicted)
+        yield _counter("incidents", "Incidents opened.", m.incidents)
+        rejects = {(fault.value,): m.rejects[fault.value] for fault in Fault}
+        yield _counters("rejects", "Unreadable records, sent to the dead-letter topic.", ["reason"], rejects)
+        alerts = {
+            labels: m.alerts[labels] for labels in product(("firing", "resolved"), ("info", "warning", "critical"))
+        }
+        yield _counters("alerts", "Messages published to the alert topic.", ["status", "severity"], alerts)
+
+        yield _histogram("score", "Anomaly scores, in decades of surprise.", m.scores)
+        yield _histogram("batch_duration_seconds", "Time to process one partition's batch.", m.batch_seconds)
+        yield _histogram("latency_seconds", "From a batch's last Kafka timestamp until it was scored.", m.latency)
+
+        for name, meaning, attribute in (
+            ("lag_records", "Records not yet read.", "lag"),
+            ("scoring", "1 once warm-up is over, else 0.", "scoring"),
+            ("threshold", "The score above which an event is anomalous.", "threshold"),
+            ("keys", "Keys that have a baseline.", "keys"),
+            ("open_incidents", "Incidents that have fired and not resolved.", "open_incidents"),
+        ):
+            gauge = GaugeMetricFamily(f"isowatch_{name}", meaning, labels=["partition"])
+            for partition, state in list(m.partitions.items()):
+                gauge.add_metric([str(partition)], float(getattr(state, attribute)))
+            yield gauge
+
+
+def _counter(name: str, meaning: str, value: float) -> Metric:
+    return CounterMetricFamily(f"isowatch_{name}", meaning, value)
+
+
+def _counters(name: str, meaning: str, labels: list[str], values: Mapping[Any, int]) -> Metric:
+    family = CounterMetricFamily(f"isowatch_{name}", meaning, labels=labels)
+    for label_values, value in values.items():
+        family.add_metric(label_values, value)
+    return family
+
+
+def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
+    bounds: Iterable[str] = (*(str(float(bound)) for bound in histogram.bounds), "+Inf")
+    buckets = list(zip(bounds, histogram.counts.cumsum().tolist(), strict=True))
+    return HistogramMetricFamily(f"isowatch_{name}", meaning, buckets, histogram.sum)

@@ -1,0 +1,115 @@
+"""Running totals and current state, for the metrics, the health checks and the closing summary."""
+
+import logging
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stream.pipeline.alert import Alert
+from stream.pipeline.outcome import Outcome
+from stream.pipeline.pipeline import Pipeline
+
+SCORE_BOUNDS = (1, 2, 3, 4, 6, 8, 12, 16)
+SECONDS_BOUNDS = (0.005, 0.025, 0.1, 0.25, 1, 5, 30, 300)
+STALLED_SECONDS = 300.0  # without a turn of the loop; Kafka has evicted the worker by then
+
+log = logging.getLogger(__name__)
+
+
+class Histogram:
+    """Takes a whole batch at once, which the Prometheus client's own cannot."""
+
+    def __init__(self, bounds: tuple[float, ...]) -> None:
+        self.bounds, self.counts, self.sum = bounds, np.zeros(len(bounds) + 1, np.int64), 0.0
+
+    def observe(self, values: ArrayLike) -> None:
+        numbers = np.atleast_1d(values)
+        self.counts += np.bincount(np.searchsorted(self.bounds, numbers), minlength=len(self.counts))
+        self.sum += float(numbers.sum())
+
+
+@dataclass
+class PartitionState:
+    lag: int
+    learning: bool
+    scoring: bool
+    threshold: float
+    keys: int
+    open_incidents: int
+
+
+@dataclass
+class Monitor:
+    events: int = 0
+    history: int = 0
+    scored: int = 0
+    anomalous: int = 0
+    tombstones: int = 0
+    retrains: int = 0
+    evicted: int = 0
+    incidents: int = 0
+    drifts: int = 0
+    rejects: Counter[str] = field(default_factory=Counter)
+    alerts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by status and severity
+    scores: Histogram = field(default_factory=lambda: Histogram(SCORE_BOUNDS))
+    batch_seconds: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
+    latency: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
+    partitions: dict[int, PartitionState] = field(default_factory=dict)
+    joined: bool = False
+    started: float = field(default_factory=time.monotonic)
+    last_beat: float = field(default_factory=time.monotonic)
+    logged: set[str] = field(default_factory=set)
+
+    @property
+    def healthy(self) -> bool:
+        return time.monotonic() - self.last_beat < STALLED_SECONDS
+
+    @property
+    def ready(self) -> bool:
+        return self.healthy and self.joined and not any(state.learning for state in list(self.partitions.values()))
+
+    def beat(self) -> None:
+        self.last_beat = time.monotonic()
+
+    def learned(self, outcome: Outcome) -> None:
+        self.history += outcome.events
+        self._log(outcome)
+
+    def processed(self, outcome: Outcome) -> None:
+        self.events += outcome.events
+        self.tombstones += outcome.tombstones
+        self.retrains += outcome.retrains
+        self.evicted += outcome.evicted
+        self.rejects.update(reject.reason.value for reject in outcome.rejects)
+        for scored in outcome.scored:
+            scores = scored.scores[~np.isnan(scored.scores)]
+            self.scored += len(scores)
+            self.anomalous += int(np.count_nonzero(scores > scored.threshold))
+            self.scores.observe(scores)
+        self._log(outcome)
+
+    def published(self, alerts: list[Alert]) -> None:
+        self.alerts.update((alert.status, alert.severity) for alert in alerts)
+        self.drifts += sum(alert.kind == "drift" for alert in alerts)
+        self.incidents += sum(alert.kind != "drift" and alert.opens for alert in alerts)
+
+    def timed(self, batch_seconds: float, latency: float | None) -> None:
+        if latency is not None:
+            self.batch_seconds.observe(batch_seconds)
+            self.latency.observe(max(latency, 0))
+
+    def show(self, partition: int, pipeline: Pipeline, *, lag: int, learning: bool) -> None:
+        threshold = pipeline.model.threshold.level
+        keys, incidents = len(pipeline.keys), len(pipeline.ledger.open)
+        self.partitions[partition] = PartitionState(lag, learning, threshold < np.inf, threshold, keys, incidents)
+
+    def _log(self, outcome: Outcome) -> None:
+        """Partitions mostly learn the same things, which are said once."""
+        for level, messages in ((logging.INFO, outcome.notes), (logging.WARNING, outcome.warnings)):
+            for message in messages:
+                if message not in self.logged:
+                    self.logged.add(message)
+                    log.log(level, "%s", message)
