@@ -1,13 +1,31 @@
 """river's Half-Space Trees (Tan, Ting and Liu 2011) on arrays, with state that is plain data."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module, util
 from typing import Any, Self
 
 import numpy as np
-from river.anomaly import HalfSpaceTrees
 
 from detectors.arrays import Floats, Ints
+
+
+def _import_trees() -> Any:
+    """river's class, without running the `__init__` of its packages.
+
+    Those import every other model and `scipy.stats`, which would double our start-up time.
+    """
+    skipped = tuple(name for name in ("river.anomaly", "river.tree") if name not in sys.modules)
+    sys.modules.update({name: util.module_from_spec(spec) for name in skipped if (spec := util.find_spec(name))})
+    try:
+        return import_module("river.anomaly.hst").HalfSpaceTrees
+    finally:
+        for name in [name for name in sys.modules if name.startswith(skipped)]:
+            del sys.modules[name]  # so that a later import of river is the usual one
+
+
+HalfSpaceTrees = _import_trees()
 
 
 @dataclass

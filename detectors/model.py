@@ -29,6 +29,7 @@ BAND = 2.5  # spreads either side of the expected value, for explanations
 @dataclass
 class Rows:
     elapsed: Floats  # (row): seconds of event time since the first row, never going back
+    local: Floats  # (row): seconds since 1970 on the user's wall clock, for daily and weekly rhythm
     slots: Ints  # (row): the key, as a small number
     values: Floats  # (row, field): numbers, and the codes of categories; NaN where missing
 
@@ -36,7 +37,7 @@ class Rows:
         return len(self.slots)
 
     def __getitem__(self, part: slice) -> "Rows":
-        return Rows(self.elapsed[part], self.slots[part], self.values[part])
+        return Rows(self.elapsed[part], self.local[part], self.slots[part], self.values[part])
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The `isowatch` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+"""The `isowatch` command."""
 
 import sys
 

@@ -61,6 +61,16 @@ def from_local(moments: list[datetime], zone: ZoneInfo) -> Floats:
     return local
 
 
+def to_local(seconds: Floats, zone: ZoneInfo) -> Floats:
+    """What a wall clock in `zone` shows at these times, as seconds since it showed the start of 1970."""
+    if zone.key == "UTC":
+        return seconds
+    quarters, quarter = np.unique(seconds // 900, return_inverse=True)
+    moments = (datetime.fromtimestamp(900 * start, zone) for start in quarters.tolist())
+    shifts: Floats = np.array([(moment.utcoffset() or timedelta()).total_seconds() for moment in moments])[quarter]
+    return seconds + shifts
+
+
 def iso(seconds: float) -> str:
     moment = EPOCH.replace(tzinfo=UTC) + timedelta(milliseconds=round(seconds * 1000))
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")

@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient
 from stream.errors import BadSetting
 
 CLIENT_LOG = logging.getLogger("librdkafka")
+CLIENT_LOG.setLevel(logging.CRITICAL)  # what matters reaches us as an error
 READING = {
     "isolation.level": "read_committed",
     "enable.auto.commit": False,

@@ -54,7 +54,6 @@ def start_logging() -> None:
             say(self.format(record), "yellow" if record.levelno >= logging.WARNING else "dim")
 
     logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[Handler()])
-    logging.getLogger("librdkafka").setLevel(logging.CRITICAL)  # what matters reaches us as an error
 
 
 @contextmanager

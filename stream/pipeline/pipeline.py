@@ -16,6 +16,7 @@ from stream.events.names import Names
 from stream.events.records import Events, Records
 from stream.events.roles import Role
 from stream.events.schema import PATIENCE, Schema, covers
+from stream.events.times import to_local
 from stream.pipeline import snapshot, wording
 from stream.pipeline.alert import Blamed, Reason
 from stream.pipeline.ledger import Ledger, Moment, Origin
@@ -106,17 +107,18 @@ class Pipeline:
             return
         now, elapsed = self.clock.advance(times)
         times = np.where(np.isnan(times), now, times)
+        local = to_local(now, self._decoder.zone)
         start = 0
         while start < len(times):
             part = slice(start, start + EVICTION_ROWS - self.model.position % EVICTION_ROWS)
-            batch = _Batch(records, events.places[part], times[part], self._rows(events, elapsed, part))
+            batch = _Batch(records, events.places[part], times[part], self._rows(events, elapsed, local, part))
             for verdicts in self.model.judge(batch.rows):
                 self._report(batch, verdicts, outcome)
             if self.model.position % EVICTION_ROWS == 0:
                 self._evict(batch.moment(verdicts, len(verdicts.scores) - 1), outcome)
             start = part.stop
 
-    def _rows(self, events: Events, elapsed: Floats, part: slice) -> Rows:
+    def _rows(self, events: Events, elapsed: Floats, local: Floats, part: slice) -> Rows:
         numbers, position = events.numbers[part], self.model.position
         for j, names in self.categories.items():
             codes = names.slots(events.categories[j][part], position)
@@ -124,7 +126,7 @@ class Pipeline:
         slots = (
             np.zeros(len(numbers), np.int64) if events.keys is None else self.keys.slots(events.keys[part], position)
         )
-        return Rows(elapsed[part], slots, numbers)
+        return Rows(elapsed[part], local[part], slots, numbers)
 
     def _evict(self, at: Moment, outcome: Outcome) -> None:
         for j, names in self.categories.items():

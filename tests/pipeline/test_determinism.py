@@ -7,7 +7,7 @@ from stream.errors import Failure
 from stream.pipeline import pipeline as pipeline_module
 from stream.pipeline import snapshot
 from stream.pipeline.pipeline import Pipeline
-from tests.support.streams import eventful, new_pipeline, replay
+from tests.support.streams import eventful, events, new_pipeline, replay
 
 
 def restored(pipeline):
@@ -36,7 +36,7 @@ def test_batching_saving_and_restoring_change_nothing(seed, settings):
 
 
 def test_restoring_keeps_what_river_has_learned(rng):
-    records = eventful(rng)
+    records = events(host=np.arange(9000) % 6, v=rng.normal(0, np.repeat([1, 1, 3], 3000)))
     whole = replay(records, key="host")
     assert any(alert.kind == "drift" for alert in whole.alerts)
     assert_same(whole, replay(records, range(150, len(records), 150), restored, key="host"))

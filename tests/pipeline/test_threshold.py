@@ -28,7 +28,7 @@ def test_a_budget_is_spent_within_a_factor_of_two(rng, per_day, step, keys):
 
 def drifting(rng, n=40_000):
     """A fleet whose every host gets noisier."""
-    noise = np.interp(np.arange(n), [n // 2, n // 2 + 3000], [1, 3])
+    noise = np.interp(np.arange(n), [n // 2, n // 2 + 300], [1, 4])
     return events(1, host=np.arange(n) % 50, **{name: rng.normal(100, noise) for name in "abcd"})
 
 

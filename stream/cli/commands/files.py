@@ -1,0 +1,44 @@
+"""The commands that take a file."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stream.cli import options
+from stream.cli.launch import launch
+from stream.cli.options import option
+
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("file", required=False)
+@options.detection
+@option("--alerts", type=OUTPUT, help="Write the alerts here as JSON Lines, instead of printing them.")
+@option("--scores", type=OUTPUT, help="Write every event's score here as CSV.")
+@options.kafka("A topic to read from its beginning, instead of FILE. Nothing is written to Kafka.", required=False)
+@options.config
+def replay(**flags: Any) -> None:
+    """Show the alerts that a file or a topic's history raises.
+
+    FILE is CSV, JSON Lines or Parquet, or - for standard input. The alerts are those that `run` would publish.
+    """
+    launch("replay", flags)
+
+
+@click.command()
+@click.argument("file")
+@options.kafka("The topic to publish to. It is created if absent.")
+@option("--key", metavar="FIELD", help="The field to use as message key, which keeps a key's events in one partition.")
+@option("--partitions", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="For a new topic.")
+@options.config
+def send(**flags: Any) -> None:
+    """Publish a file's records as JSON events.
+
+    FILE is CSV, JSON Lines or Parquet, or - for standard input.
+    """
+    launch("send", flags)
+
+
+COMMANDS = (replay, send)
