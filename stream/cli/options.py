@@ -10,7 +10,7 @@ from typing import Any, cast
 import click
 
 from stream.errors import BadSetting
-from stream.settings import Settings, parse_budget
+from stream.settings import Settings, parse_budget, parse_duration, parse_names
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -33,24 +33,30 @@ def _load_config(context: click.Context, _: click.Parameter, path: Path | None) 
     except (OSError, ValueError) as error:
         raise BadSetting(f"Cannot read the config {path}: {error}") from None
     commands = cast(click.Group, context.find_root().command).commands.values()
-    known = {flag[2:]: param.name for c in commands for param in c.params for flag in param.opts if flag[:2] == "--"}
+    params = [param for command in commands for param in command.params]
+    known = {flag[2:]: param for param in params for flag in param.opts if flag.startswith("--")}
+    known |= {f"{flag}s": param for flag, param in known.items() if param.multiple}  # a table reads best as a plural
     context.default_map = {}
     for entry, value in entries.items():
-        if not (name := known.get(entry.replace("_", "-").lower())):
+        if not (param := known.get(entry.strip().replace("_", "-").lower())):
             alike = difflib.get_close_matches(entry, known, n=1)
             hint = f"Did you mean {alike[0]!r}?" if alike else "Settings are named like the flags in --help."
             raise BadSetting(f"{path} has an unknown setting, {entry!r}. {hint}")
-        context.default_map[name] = _pairs(value) if name == "kafka" else _as_flag(value)
+        if isinstance(value, dict) and not param.multiple:
+            raise BadSetting(f"In {path}, {entry!r} takes one value, as its flag does, and not a table.")
+        context.default_map[param.name or ""] = _repeated(value) if param.multiple else _as_flag(value)
 
 
 def _as_flag(value: Any) -> str:
-    return (
-        ",".join(map(_as_flag, value))
-        if isinstance(value, list)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
+    if isinstance(value, list):
+        return ",".join(map(_as_flag, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _repeated(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return _pairs(value)
+    return list(map(_as_flag, value if isinstance(value, list) else [value]))
 
 
 def _pairs(table: Any, prefix: str = "") -> list[str]:
@@ -61,12 +67,12 @@ def _pairs(table: Any, prefix: str = "") -> list[str]:
 
 
 def _names(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, (text or "").split(","))))
+    return parse_names(text or "")
 
 
-def _client_settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def _client_settings(_: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in pair for pair in pairs):
-        raise BadSetting("-X takes name=value, as in -X security.protocol=SSL.")
+        raise BadSetting(f"{param.opts[-1]} takes name=value, as in ssl.ca.location=ca.pem.")
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
@@ -117,28 +123,120 @@ def start(default: str, help: str) -> Decorator:
     )
 
 
-def detection(command: Command) -> Command:
-    """The flags that decide what is an alert. The command receives them as one `settings`."""
+def _duration(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else parse_duration(text)
 
-    @together(
-        option("--key", metavar="FIELD", help="The field that names a host, card or device with a normal of its own."),
-        option("--time", metavar="FIELD", help="Event time. Default: a field such as `timestamp`, else Kafka's time."),
-        option(
-            "--fields", metavar="A,B", callback=_names, help="Score only these. Default: all numbers and categories."
-        ),
-        option("--ignore", metavar="A,B", callback=_names, help="Do not score these."),
-        option(
-            "--keep", metavar="A,B", callback=_names, help="Copy these into alerts, unscored: a transaction id, say."
-        ),
-        option(
-            "--budget", metavar="5/day", help="Pages to expect on ordinary data. Default: at most about one a month."
-        ),
-        option("--timezone", default="UTC", show_default=True, metavar="ZONE", help="For times that name no zone."),
-    )
+
+def _budget(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    return None if text is None else parse_budget(text)
+
+
+def _key(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
+    return ",".join(parse_names(text or "")) or None
+
+
+def _roles(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    if not all("=" in pair for pair in pairs):
+        raise BadSetting("--role takes FIELD=ROLE, as in --role merchant_code=category.")
+    return tuple((name.strip(), role.strip().lower()) for name, _, role in (pair.rpartition("=") for pair in pairs))
+
+
+def _formulas(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(" = ".join(map(str.strip, pair.split("=", 1))) for pair in pairs if pair.strip())
+
+
+class _Phrase(click.types.StringParamType):
+    """May hold spaces, so in a variable several are separated by semicolons."""
+
+    envvar_list_splitter = ";"
+
+
+key = option(
+    "--key",
+    metavar="FIELD",
+    callback=_key,
+    help="What has a normal of its own: a field such as host, several as A,B, or @key for the Kafka message key.",
+)
+_EVENTS = together(
+    key,
+    option("--time", metavar="FIELD", help="Event time. Default: a field such as `timestamp`, else Kafka's time."),
+    option("--time-format", metavar="FORMAT", help="As for strptime, such as '%d/%m/%Y %H:%M'; or `excel`."),
+    option("--timezone", default="UTC", metavar="ZONE", help="For daily rhythm, and times with no zone. Default: UTC."),
+    option("--fields", metavar="A,B", callback=_names, help="Score only these. Default: all numbers and categories."),
+    option("--ignore", metavar="A,B", callback=_names, help="Do not score these."),
+    option("--keep", metavar="A,B", callback=_names, help="Copy these into alerts, unscored: a transaction id, say."),
+    option(
+        "--role",
+        "roles",
+        type=_Phrase(),
+        multiple=True,
+        metavar="FIELD=ROLE",
+        callback=_roles,
+        help="Take a field as a number, a category or ignored. May be repeated.",
+    ),
+    option("--where", metavar="CONDITION", help="Watch only some events: 'risk = high and amount > 100'."),
+)
+_WINDOWS = together(
+    option("--window", metavar="1m", callback=_duration, help="Score aggregates for each key and window, not events."),
+    option("--step", metavar="10s", callback=_duration, help="Slide the window by this much. Default: its length."),
+    option(
+        "--grace", metavar="30s", callback=_duration, help="How late an event may be. Default: half a step, 5s to 5m."
+    ),
+    option(
+        "--aggregate",
+        "aggregates",
+        type=_Phrase(),
+        multiple=True,
+        metavar="NAME=FORMULA",
+        callback=_formulas,
+        help="Such as 'bought = sum(amount) where side = buy', or 'skew = bought / sold'. May be repeated.",
+    ),
+)
+_PAGING = together(
+    option(
+        "--budget",
+        metavar="5/day",
+        callback=_budget,
+        help="Pages to expect on ordinary data. Default: at most about one a month.",
+    ),
+    click.option(
+        "--silence/--no-silence",
+        envvar="ISOWATCH_SILENCE",
+        default=True,
+        help="Whether to page when a busy key or the topic stops. On by default.",
+    ),
+    option("--least-silence", metavar="1m", callback=_duration, help="No shorter silence pages. Default: about 1m."),
+)
+
+
+def detection(command: Command) -> Command:
+    """The flags that decide what is an alert, one for each member of `Settings`. The command receives `settings`."""
+
+    @together(_EVENTS, _WINDOWS, _PAGING)
     @functools.wraps(command)
     def with_settings(**flags: Any) -> None:
-        flags["budget"] = flags["budget"] and parse_budget(flags["budget"])
         settings = Settings(**{name: flags.pop(name) for name in Settings.__struct_fields__})
         command(settings=settings, **flags)
 
     return with_settings
+
+
+def registry(command: Command) -> Command:
+    """The command receives `registry`: the client's settings for `stream.registry.Translator`, empty if unused."""
+
+    @option("--schema-registry", metavar="URL", help="Read Avro, Protobuf and JSON Schema through this registry.")
+    @option(
+        "--registry-setting",
+        type=_Phrase(),
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_client_settings,
+        help="For the registry's client, such as basic.auth.user.info=USER:SECRET. May be repeated.",
+    )
+    @functools.wraps(command)
+    def with_registry(schema_registry: str | None, registry_setting: dict[str, str], **flags: Any) -> None:
+        if registry_setting and not schema_registry:
+            raise BadSetting("--registry-setting needs --schema-registry URL.")
+        command(registry={"url": schema_registry, **registry_setting} if schema_registry else {}, **flags)
+
+    return with_registry

@@ -8,49 +8,82 @@ from detectors.arrays import DAY, Array, Floats, kernel
 
 LEAP_SECONDS, LEAP_STEPS = 300.0, 20  # a jump longer than both needs witnesses
 WITNESSES = 3
-LONGEST_DOUBT = 1000  # events in a row from over a day ago, after which it is the clock that was wrong
+LONGEST_DOUBT = 1000  # events in a row from the past, after which it is the clock that was wrong
 LONGEST_PAUSE = 7 * DAY  # that counts as elapsed time
 
-STATE = np.dtype([(name, "f8") for name in ("now", "elapsed", "step", "support", "doubts", "proposed")])
+STATE = np.dtype(
+    [(name, "f8") for name in ("now", "elapsed", "step", "support", "doubts", "proposed")]
+    + [(name, "f8") for name in ("before", "ticked", "far", "strays")]
+)
 
 
 @dataclass
 class Clock:
+    """A jump is undone when more events in a row take up from the time before it than have supported it."""
+
     state: Array = field(default_factory=lambda: np.zeros(1, STATE))
 
     @property
     def now(self) -> float:
-        return float(self.state["now"][0])
+        """NaN before the first event."""
+        return float(self.state["now"][0]) if self.state["support"][0] else np.nan
 
-    def advance(self, times: Floats) -> tuple[Floats, Floats]:
+    @property
+    def elapsed(self) -> float:
+        return float(self.state["elapsed"][0])
+
+    @property
+    def in_doubt(self) -> bool:
+        return bool(self.state["doubts"][0])
+
+    @property
+    def strays(self) -> int:
+        """Times so far that were over a day off, and that the events after them did not bear out."""
+        return int(self.state["strays"][0])
+
+    def advance(self, times: Floats, leap: float = LEAP_SECONDS) -> tuple[Floats, Floats]:
         """The time after each event, and the time elapsed since the first, which never goes back."""
         now, elapsed = np.empty(len(times)), np.empty(len(times))
-        _advance(times, self.state, now, elapsed)
+        _advance(times, leap, self.state, now, elapsed)
         return now, elapsed
+
+    def tick(self, time: float) -> None:
+        """Move on with no event. That is a jump too, which a producer's backlog can undo."""
+        clock = self.state[0]
+        if clock["now"] != clock["ticked"]:
+            clock["before"], clock["support"] = clock["now"], WITNESSES
+        clock["elapsed"] += time - clock["now"]
+        clock["now"] = clock["ticked"] = time
 
 
 @kernel
-def _advance(times: Floats, state: Array, now: Floats, elapsed: Floats) -> None:
+def _advance(times: Floats, least_leap: float, state: Array, now: Floats, elapsed: Floats) -> None:
     clock = state[0]
     for row in range(len(times)):
-        time = times[row]
+        time, leap = times[row], max(least_leap, LEAP_STEPS * clock.step)
         ahead = time - clock.now
+        takes_up = clock.support < LONGEST_DOUBT and ahead < -leap and abs(time - clock.before) <= leap
         if time != time:
             pass
-        elif clock.support and -DAY < ahead <= max(LEAP_SECONDS, LEAP_STEPS * clock.step):
+        elif clock.support and -DAY < ahead <= leap and not takes_up:
             clock.support, clock.doubts = clock.support + 1, 0
+            clock.strays, clock.far = clock.strays + clock.far, 0
             if ahead > 0:
                 clock.now, clock.elapsed = time, clock.elapsed + ahead
                 clock.step += (ahead - clock.step) / 16
         else:
+            # Witnesses must agree on the direction, or a time from 1970 would speak for those after a gap.
+            if clock.doubts and (ahead > 0) != (clock.proposed > clock.now):
+                clock.strays, clock.far, clock.doubts = clock.strays + clock.far, 0, 0
             clock.proposed = min(clock.proposed, time) if clock.doubts else time
-            clock.doubts += 1
+            clock.doubts, clock.far = clock.doubts + 1, clock.far + (abs(ahead) >= DAY)
             jump = clock.proposed - clock.now
-            if clock.doubts >= (
-                min(clock.support + 1, WITNESSES) if jump > 0 else min(clock.support + 1, LONGEST_DOUBT)
-            ):
+            if clock.doubts >= min(clock.support + 1, WITNESSES if jump > 0 else LONGEST_DOUBT):
                 if jump > 0 and clock.support and jump < (LONGEST_PAUSE if clock.support < WITNESSES else np.inf):
                     clock.elapsed += min(jump, LONGEST_PAUSE)
-                    clock.step += (min(jump, LONGEST_PAUSE) - clock.step) / 16
-                clock.now, clock.support, clock.doubts = clock.proposed, clock.doubts, 0
+                    # One outage must not make the clock credulous. A young one has no pace to hold on to.
+                    pace = jump if clock.support < WITNESSES else min(jump, 4 * leap)
+                    clock.step += (min(pace, LONGEST_PAUSE) - clock.step) / 16
+                clock.before = clock.now if jump > 0 else -np.inf
+                clock.now, clock.support, clock.doubts, clock.far = clock.proposed, clock.doubts, 0, 0
         now[row], elapsed[row] = clock.now, clock.elapsed

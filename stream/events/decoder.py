@@ -1,22 +1,31 @@
 """From a batch of JSON records to columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 
-from detectors.arrays import Floats
+from detectors.arrays import Floats, Ints
+from stream.errors import BadSetting
 from stream.events import times, values
 from stream.events.layout import Layout
-from stream.events.records import Events, Records, Reject
+from stream.events.records import Events, Records, Reject, finite
 from stream.events.roles import Role
 from stream.events.schema import Schema
 from stream.events.times import Spelling
 from stream.events.values import ABSENT, Leaves
-from stream.settings import Settings
+from stream.settings import MESSAGE_KEY, Settings
+
+CONVERTERS: dict[Role, Callable[[object], Any]] = {
+    Role.NUMBER: values.to_number,
+    Role.CATEGORY: values.to_category,
+    Role.KEY: values.to_key,
+    Role.INPUT: values.to_scalar,
+}
 
 
 @dataclass
@@ -41,79 +50,115 @@ class Decoder:
 
     def decode(self, records: Records) -> Iterator[Events]:
         """The schema stays as it was for these events until the next ones are asked for."""
-        start, unread = 0, iter(records.values)
+        start, unread, stretch = 0, iter(_screened(records)), _Stretch()
         while start < len(records.values):
-            stretch = _Stretch()
             lesson = self._read(unread, records, start, stretch)
-            yield self._columns(stretch, start)
-            start += len(stretch.structs)
+            if stretch.structs:
+                yield self._events(stretch, records, start)
+                start += len(stretch.structs)
             if lesson:
-                self.schema.survey(lesson, self.settings)
+                self.schema.learn(lesson, self.settings)
                 self._lay_out()
+                stretch = _Stretch([self.layout.blank], {0: lesson})
 
     def _lay_out(self) -> None:
-        self.layout = Layout(self.schema)
+        schema = self.schema
+        self.layout = Layout(schema)
         self.decode_one = msgspec.json.Decoder(self.layout.struct, strict=False).decode
+        self.key_fields = list(map(schema.find, self.settings.key_fields))
+        self.inputs = {wanted: name for wanted in self.settings.inputs if (name := schema.find(wanted))}
+        self.numbers = {name: j for j, name in enumerate(schema.columns) if schema.fields[name].role is Role.NUMBER}
 
     def _read(self, unread: Iterator[Any], records: Records, start: int, stretch: _Stretch) -> Leaves | None:
-        """Read on to the end, or through the first event that changes the schema, which is returned."""
+        """Read on to the end, or up to the first event that changes the schema, which is returned."""
         while True:
             try:
                 stretch.structs.extend(map(self.decode_one, unread))  # keeps what came before an error
                 return None
             except (msgspec.DecodeError, ValueError, TypeError, RecursionError):
                 place = len(stretch.structs)
-            stretch.structs.append(self.layout.blank)
-            record = records.values[start + place]
-            if record is None:
-                stretch.unread.append(place)
-                continue
+            record, offset = records.values[start + place], int(records.offsets[start + place])
             try:
-                leaves = stretch.misfits[place] = values.parse(record)
+                if offset in records.faults:
+                    raise values.Unreadable(records.faults[offset])
+                leaves = None if record is None else values.parse(record)
             except values.Unreadable as error:
+                leaves = None
+                stretch.rejects.append(
+                    Reject(offset, error.reason, (records.originals or records.values)[start + place] or b"")
+                )
+            if leaves is None:
                 stretch.unread.append(place)
-                stretch.rejects.append(Reject(int(records.offsets[start + place]), error.reason, record))
-                continue
-            if self.schema.would_change(leaves):
+            elif self.schema.lesson(leaves, self.settings):
                 return leaves
-            self.schema.survey(leaves, self.settings)
+            else:
+                stretch.misfits[place] = leaves
+            stretch.structs.append(self.layout.blank)
 
-    def _columns(self, stretch: _Stretch, start: int) -> Events:
+    def _events(self, stretch: _Stretch, records: Records, start: int) -> Events:
         schema, count = self.schema, len(stretch.structs)
         cells = self.layout.columns(stretch.structs)
         read = np.delete(np.arange(count), stretch.unread)
+        for name, found in schema.fields.items():
+            if convert := CONVERTERS.get(found.role):
+                column = cells[name] = cells.get(name) or [convert(None)] * count
+                for place, event in stretch.misfits.items():
+                    column[place] = convert(event.get(name, ABSENT)[1])
+                for place in reversed(stretch.unread):
+                    del column[place]
 
-        def column(name: str, convert: Any) -> list[Any]:
-            found = cells.get(name) or [convert(None)] * count
-            for place, event in stretch.misfits.items():
-                found[place] = convert(event.get(name, ABSENT)[1])
-            for place in reversed(stretch.unread):
-                del found[place]
-            return found
+        numbers = np.zeros((len(read), len(schema.columns)))
+        for name, j in self.numbers.items():
+            numbers[:, j] = np.fromiter(cells[name], np.float64, len(read))
+        wanted = {name: name for name in schema.columns if name not in self.numbers} | self.inputs
+        return Events(
+            places=start + read,
+            times=self._times(schema.time, cells, stretch)[read] if schema.time else None,
+            keys=self._keys(cells, records, start + read),
+            numbers=finite(numbers),
+            columns=self.numbers,
+            cells={alias: cells[name] for alias, name in wanted.items() if schema.fields[name].role in CONVERTERS},
+            rejects=stretch.rejects,
+            tombstones=len(stretch.unread) - len(stretch.rejects),
+        )
 
-        events = Events(start + read, None, None, np.empty((len(read), len(schema.columns))), {}, stretch.rejects)
-        events.tombstones = len(stretch.unread) - len(stretch.rejects)
-        for j, name in enumerate(schema.columns):
-            if schema.fields[name].role is Role.NUMBER:
-                events.numbers[:, j] = np.fromiter(column(name, values.to_number), np.float64, len(read))
-            else:
-                events.numbers[:, j], events.categories[j] = 0, column(name, values.to_category)
-        events.numbers[np.isinf(events.numbers)] = np.nan
-        events.numbers.clip(-values.LARGEST, values.LARGEST, out=events.numbers)
-        if schema.key:
-            events.keys = list(map(str, column(schema.key, values.to_key)))
-        if schema.time:
-            seconds = self._times(cells[schema.time]) if schema.time in cells else np.full(count, np.nan)
-            for place, event in stretch.misfits.items():
-                seconds[place] = times.to_time(event.get(schema.time, ABSENT)[1], self.zone)
-            events.times = np.where((seconds > times.EARLIEST) & (seconds < times.LATEST), seconds, np.nan)[read]
-        return events
+    def _keys(self, cells: dict[str, list[Any]], records: Records, places: Ints) -> list[str] | None:
+        if self.settings.key == MESSAGE_KEY and len(places):
+            if not records.keys:
+                raise BadSetting(f"--key {MESSAGE_KEY} means the Kafka message key, and a file has none. Name a field.")
+            keys = list(map(records.keys().__getitem__, places.tolist()))
+            present: Iterator[Any] = map({None: b""}.get, keys, keys)  # type: ignore[arg-type]
+            return list(map(bytes.decode, present, repeat("utf-8"), repeat("backslashreplace")))
+        parts = [
+            map(str, cells[name]) if name and self.schema.fields[name].role is Role.KEY else repeat("", len(places))
+            for name in self.key_fields
+        ]
+        if len(parts) > 1:
+            return list(map(values.KEY_JOINT.join, zip(*parts, strict=True)))
+        return list(parts[0]) if parts else None
 
-    def _times(self, cells: list[Any]) -> Floats:
-        match self.schema.fields[self.schema.time or ""].why:
-            case Spelling.ZONED:
-                return times.from_zoned(cells)
-            case Spelling.LOCAL:
-                return times.from_local(cells, self.zone)
-            case _:
-                return times.from_epochs(np.fromiter(cells, np.float64, len(cells)))
+    def _times(self, name: str, cells: dict[str, list[Any]], stretch: _Stretch) -> Floats:
+        column, form = cells.get(name), self.schema.time_format
+        if column is None:
+            seconds = np.full(len(stretch.structs), np.nan)
+        elif (spelling := self.schema.fields[name].why) == Spelling.ZONED:
+            seconds = times.from_zoned(column)
+        elif spelling == Spelling.LOCAL:
+            seconds = times.from_local(column, self.zone)
+        elif spelling == Spelling.EPOCH:
+            seconds = times.from_epochs(np.fromiter(column, np.float64, len(column)))
+        else:
+            seconds = times.from_formatted(column, self.zone, form)
+        for place, event in stretch.misfits.items():
+            seconds[place] = times.to_time(event.get(name, ABSENT)[1], self.zone, form)
+        return np.where((seconds > times.EARLIEST) & (seconds < times.LATEST), seconds, np.nan)
+
+
+def _screened(records: Records) -> Sequence[bytes | None]:
+    """With None for each that is too large or has a fault, which sends it the slow way to be refused."""
+    if not records.faults and max(map(len, filter(None, records.values)), default=0) <= values.LARGEST_RECORD:
+        return records.values
+    return [
+        None if offset in records.faults or len(record or b"") > values.LARGEST_RECORD else record
+        for offset, record in zip(records.offsets.tolist(), records.values, strict=True)
+    ]

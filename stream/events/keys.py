@@ -8,30 +8,40 @@ import msgspec
 from stream.errors import BadSetting
 from stream.events import values
 from stream.events.schema import covers
+from stream.settings import parse_names
 
 
 class KeyReader:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.path: values.Path | None = None  # where the key was last found
+    """Reads the key as alerts show it: the values of one or several fields, with slashes between."""
+
+    def __init__(self, key: str) -> None:
+        self.names = parse_names(key)
+        self.paths: dict[str, values.Path] = {}  # where each was last found
 
     def read(self, records: list[bytes]) -> list[str | None]:
         keys = list(map(self._key, records))
-        if self.path is None and (names := next(filter(None, map(_leaves, records)), None)):
+        missing = [name for name in self.names if name not in self.paths]
+        if missing and (have := next(filter(None, map(_leaves, records)), None)):
             raise BadSetting(
-                f"--key names {self.name!r}, but no event has such a field. They have: {', '.join(names)}."
+                f"--key names {missing[0]!r}, but no event has such a field. They have: {', '.join(have)}."
             )
         return keys
 
     def _key(self, record: bytes) -> str | None:
         try:
-            return values.to_key(reduce(getitem, self.path or (None,), msgspec.json.decode(record))) or None
+            event = msgspec.json.decode(record)
+            parts = [reduce(getitem, self.paths[name], event) for name in self.names]
         except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
-            for name, (path, value) in _leaves(record).items():
-                if covers(self.name, name):
-                    self.path = path
-                    return values.to_key(value) or None
-            return None
+            leaves = _leaves(record)
+            parts = [self._find(name, leaves) for name in self.names]
+        return "/".join(map(values.to_key, parts)) or None
+
+    def _find(self, wanted: str, leaves: values.Leaves) -> object:
+        for name, (path, value) in leaves.items():
+            if covers(wanted, name):
+                self.paths[wanted] = path
+                return value
+        return None
 
 
 def _leaves(record: bytes) -> values.Leaves:

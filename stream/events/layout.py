@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from functools import reduce
 from operator import iadd
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -12,7 +12,7 @@ from msgspec import Meta
 from stream.events.roles import Role
 from stream.events.schema import Field, Schema
 from stream.events.times import Spelling
-from stream.events.values import LONGEST_CATEGORY
+from stream.events.values import BLANKS, LONGEST_CATEGORY
 
 Text = Annotated[str, Meta(max_length=LONGEST_CATEGORY)]
 Whole = Annotated[int, Meta(ge=1 - 2**63, le=2**63 - 1)]
@@ -20,12 +20,14 @@ NEVER = datetime(9990, 1, 1)  # too late to be a time, so it reads as a missing 
 
 # The type and the default for each role. A value of another type sends its record the slow way.
 MEMBERS: dict[str, tuple[Any, Any]] = {
-    Role.UNDECIDED: (None, None),
+    Role.UNDECIDED: (Literal[BLANKS] | None, None),
     Role.NUMBER: (float | None, None),
     Role.CATEGORY: (Text | Whole | bool | None, None),
     Role.KEY: (str | int, ""),
+    Role.INPUT: (str | int | float | bool | None, None),
     Role.IGNORED: (msgspec.Raw, None),
     Spelling.EPOCH: (float | None, None),
+    Spelling.FORMATTED: (str | int | float | None, None),
     Spelling.ZONED: (Annotated[datetime, Meta(tz=True)], NEVER.replace(tzinfo=UTC)),
     Spelling.LOCAL: (Annotated[datetime, Meta(tz=False)], NEVER),
 }

@@ -24,14 +24,14 @@ class Names:
     def __len__(self) -> int:
         return len(self._slots) - 1
 
-    def slots(self, names: Sequence[Category], position: int) -> Ints:
-        """Of the names of the rows that start at `position`."""
+    def slots(self, names: Sequence[Category], positions: Ints) -> Ints:
+        """Of the names of the events at these positions in the stream."""
         slots = np.fromiter(map(self._slots.get, names, repeat(-1)), np.int64, len(names))
         for row in np.flatnonzero(slots < 0).tolist():
             slots[row] = self._slots.get(names[row]) or self._add(names[row])
         if len(self.names) > len(self.last_seen):
             self.last_seen = widened(self.last_seen, 2 * len(self.names))
-        np.maximum.at(self.last_seen, slots, np.arange(position, position + len(slots)))
+        np.maximum.at(self.last_seen, slots, positions)
         return slots
 
     def evict(self, limit: int) -> Ints:

@@ -6,7 +6,7 @@ from collections import Counter
 from enum import StrEnum
 from itertools import pairwise
 
-from stream.events.times import Spelling, spelling_of
+from stream.events.times import is_date
 from stream.events.values import to_number
 
 Value = str | float | bool  # sampled; a list or an opaque object is sampled as OPAQUE
@@ -14,7 +14,8 @@ OPAQUE = "\0"
 
 # The likeliest first.
 TIME_NAMES = ("timestamp", "eventtime", "time", "ts", "datetime", "eventtimestamp", "createdat", "date", "epoch")
-ID_WORDS = {"id", "uuid", "guid", "seq", "sequence", "seqno"}
+ID_WORDS = {"id", "uuid", "guid", "seq", "sequence", "seqno", "no", "nr", "iban", "pan"}
+COUNTING_WORDS = {"offset", "index", "idx", "number", "num", "lsn"}  # if it only ever rises
 TIME_WORDS = {"at", "ts", "time", "timestamp", "date", "datetime", "epoch"}
 TOKEN = re.compile(r"(?=.*\d)[\w\-+/=:.]{12,}")
 
@@ -25,6 +26,7 @@ class Role(StrEnum):
     CATEGORY = "category"
     TIME = "time"
     KEY = "key"
+    INPUT = "input"  # to a condition or an aggregate
     IGNORED = "ignored"
 
 
@@ -39,10 +41,12 @@ def time_rank(name: str) -> int | None:
     return TIME_NAMES.index(spelled) + len(TIME_NAMES) * name.count(".") if spelled in TIME_NAMES else None
 
 
-def time_spelling(values: list[Value], *, named: bool) -> Spelling | None:
-    """Unless the user `named` the field, a small number is a duration and no date."""
-    spellings = (spelling_of(value) if named or not to_number(value) < 1e8 else None for value in values)
-    return Counter(spellings).most_common(1)[0][0]
+def commonest(values: list[Value]) -> list[str]:
+    """The few values that make up a good part of a category's sample. A boolean's is `true`, however rare."""
+    if all(isinstance(value, bool) for value in values):
+        return ["true"]
+    counts = Counter(str(value).lower() if isinstance(value, bool) else str(value) for value in values)
+    return [value for value, count in counts.most_common(3) if 8 * count >= len(values)]
 
 
 def measured_as(values: list[Value]) -> Role:
@@ -58,12 +62,13 @@ def reason_to_ignore(name: str, values: list[Value]) -> str | None:
         return "an identifier"
     if measured_as(values) is Role.NUMBER:
         numbers = [to_number(value) for value in values]
-        if all(b - a == 1 for a, b in pairwise(numbers)):
+        steps = [b - a for a, b in pairwise(numbers)]
+        if all(step == 1 for step in steps) or (last_word in COUNTING_WORDS and min(steps) > 0):
             return "a sequence number"
         return "a time" if (last_word in TIME_WORDS or time_rank(name)) and min(numbers) > 1e9 else None
     texts = [value for value in values if isinstance(value, str)]
     varied = 4 * len(set(texts)) > 3 * len(values)
-    if time_spelling(values, named=False) in (Spelling.ZONED, Spelling.LOCAL):
+    if 2 * sum(map(is_date, texts)) > len(values):
         return "a time"
     if varied and sum(text.count(" ") for text in texts) >= 3 * len(texts):
         return "free text"

@@ -3,13 +3,17 @@
 import json
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from stream.events.records import Category, Fault
 
+LARGEST_RECORD = 8 << 20  # bytes; Kafka's own default is 1 MB
+MOST_FIELDS = 2000
 DEEPEST = 8  # an object nested deeper is one opaque value
 LONGEST_CATEGORY = 256
-LARGEST = 1e100  # beyond it, sums and squares would overflow
+BLANKS = ("", "-", "n/a", "N/A", "null", "NULL", "nan", "NaN")  # say nothing about what a field is
+KEY_JOINT = "\x1f"  # between the parts of a key; unlike the slash that people see, it is in none of them
 
 Path = tuple[str, ...]
 Leaves = dict[str, tuple[Path, Any]]  # by dotted name
@@ -23,15 +27,20 @@ class Unreadable(Exception):
 
 def parse(record: bytes) -> Leaves:
     """Unlike the fast decoder, this takes the NaN and Infinity that Python producers write."""
+    if len(record) > LARGEST_RECORD:
+        raise Unreadable(Fault.TOO_LARGE)
     try:
         event = json.loads(record)
     except ValueError:
-        raise Unreadable(Fault.NOT_JSON) from None
+        raise Unreadable(Fault.NEEDS_REGISTRY if record[:3] == bytes(3) else Fault.NOT_JSON) from None
     except RecursionError:
         raise Unreadable(Fault.TOO_DEEP) from None
     if not isinstance(event, dict):
         raise Unreadable(Fault.NOT_AN_OBJECT)
-    return {".".join(path): (path, value) for path, value in _leaves(event)}
+    leaves = list(islice(_leaves(event), MOST_FIELDS + 1))
+    if len(leaves) > MOST_FIELDS:
+        raise Unreadable(Fault.TOO_MANY_FIELDS)
+    return {".".join(path): (path, value) for path, value in leaves}
 
 
 def _leaves(event: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -57,6 +66,21 @@ def to_category(value: object) -> Category:
     if isinstance(value, int) and abs(value) < 2**63:
         return value
     return str(value)[:LONGEST_CATEGORY] if isinstance(value, str | int | float) and value == value else None
+
+
+def to_scalar(value: object) -> object:
+    return None if isinstance(value, list | dict) or value != value else value
+
+
+def to_kept(value: object) -> object:
+    """What JSON and MessagePack both carry exactly. A list, or a number too long for them, becomes its JSON text."""
+    if isinstance(value, list | dict) or (isinstance(value, int) and not -(2**63) <= value < 2**64):
+        return json.dumps(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def is_blank(value: object) -> bool:
+    return value is None or value != value or value in BLANKS
 
 
 def to_key(value: object) -> str:

@@ -26,6 +26,14 @@ class Source(Struct, frozen=True):
     offset: int
 
 
+class Window(Struct, frozen=True):
+    start: str
+    end: str
+    count: int
+    first_offset: int
+    last_offset: int
+
+
 class Detector(Struct, frozen=True):
     group: str
     release: str
@@ -48,6 +56,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     summary: str
     fields: tuple[Blamed, ...]
     source: Source
+    window: Window | None = None
     kept: dict[str, Any] | None = None
     detector: Detector
 
@@ -58,6 +67,23 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def pages(self) -> bool:
         return self.status == "firing" and self.severity != "info"
+
+
+class Flagged(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One anomalous event or window, for an analyst's review."""
+
+    version: int
+    id: str
+    key: str | None
+    time: str
+    score: float
+    threshold: float
+    summary: str
+    fields: tuple[Blamed, ...]
+    source: Source
+    window: Window | None = None
+    kept: dict[str, Any] | None = None
+    detector: Detector
 
 
 def hashed(*parts: object) -> str:

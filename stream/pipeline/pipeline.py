@@ -1,52 +1,39 @@
 """One partition, from records to alerts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from operator import attrgetter
+from typing import Self
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
-from detectors.incidents import Turn
-from detectors.model import Blame, Model, Rows, Verdicts
+from detectors.arrays import Array, Flags, Floats, Ints
+from detectors.model import Model, Rows
+from detectors.silence import Silence
 from detectors.threshold import Threshold
-from stream.events import values
-from stream.events.clock import Clock
+from stream.events.clock import LEAP_SECONDS, Clock
 from stream.events.decoder import Decoder
 from stream.events.names import Names
 from stream.events.records import Events, Records
 from stream.events.roles import Role
-from stream.events.schema import PATIENCE, Schema, covers
+from stream.events.schema import Schema, covers
 from stream.events.times import to_local
-from stream.pipeline import snapshot, wording
-from stream.pipeline.alert import Blamed, Reason
-from stream.pipeline.ledger import Ledger, Moment, Origin
-from stream.pipeline.outcome import Outcome, Scored
-from stream.settings import Settings
+from stream.pipeline import snapshot
+from stream.pipeline.judge import Batch, Judge, shown
+from stream.pipeline.ledger import Ledger, Origin
+from stream.pipeline.notices import Notices
+from stream.pipeline.outcome import Aggregated, Outcome, Scored
+from stream.settings import Settings, Span
+from stream.windows.plan import Plan
+from stream.windows.windows import Arrivals, Closed, Windows
 
 MOST_KEYS, MOST_CATEGORIES = 1_000_000, 50_000
-EVICTION_ROWS = 16_384  # limits are enforced at multiples of this position
-LEAST_SHARE = 0.05  # of the blame, for a field to be listed
-ENDINGS: dict[int, Reason] = {Turn.RECOVERED: "recovered", Turn.NEW_NORMAL: "new_normal", Turn.EXPIRED: "expired"}
-
-
-@dataclass
-class _Batch:
-    """Events on their way through the model."""
-
-    records: Records
-    places: Ints
-    times: Floats
-    rows: Rows
-
-    def moment(self, verdicts: Verdicts, row: int) -> Moment:
-        at = verdicts.start + row
-        offset = self.records.offsets[self.places[at]]
-        return Moment(int(offset), float(self.times[at]), float(verdicts.scores[row]), verdicts.threshold)
+EVICTION_ROWS = 16_384  # limits are enforced at multiples of this many events
 
 
 @dataclass
 class Pipeline:
-    """Alerts are a function of the records and the settings alone: no batching, saving or restoring changes them."""
+    """Alerts are a function of the records, the ticks and the settings: no batching or restoring changes them."""
 
     settings: Settings
     model: Model
@@ -55,11 +42,15 @@ class Pipeline:
     clock: Clock = field(default_factory=Clock)
     keys: Names = field(default_factory=Names)
     categories: dict[int, Names] = field(default_factory=dict)  # by column
-    told: list[str] = field(default_factory=list)  # fields whose role has been noted
+    windows: Windows = field(default_factory=Windows)
+    silence: Silence = field(default_factory=Silence)
+    notices: Notices = field(default_factory=Notices)
     events: int = 0
 
     def __post_init__(self) -> None:
         self._decoder = Decoder(self.schema, self.settings)
+        self._plan = Plan(self.schema, self.settings)
+        self._planned = len(self.schema.columns)
 
     @classmethod
     def new(cls, settings: Settings, origin: Origin) -> Self:
@@ -72,105 +63,151 @@ class Pipeline:
     def save(self) -> bytes:
         return snapshot.dump(self)
 
-    def process(self, records: Records) -> Outcome:
-        outcome, retrains = Outcome(), self.model.retrains
+    def adopt(self, settings: Settings) -> None:
+        """Go on under settings of the same shape, keeping all that has been learned."""
+        if settings.shape != self.settings.shape:
+            raise ValueError("settings of another shape need a new pipeline")
+        self.settings, self.ledger.settings_digest = settings, settings.digest
+        self.model.threshold.budget = settings.budget
+        self.schema.reconsider(settings)
+        self.__post_init__()
+
+    @property
+    def now(self) -> float:
+        """Event time; NaN before any event."""
+        return self.clock.now
+
+    @property
+    def due(self) -> float:
+        """The earliest event time at which a tick would do anything; infinite if none would."""
+        windows = self.windows.due(span) if (span := self.settings.span) else np.inf
+        if not self.settings.silence or self.silence.deadline == np.inf:
+            return windows
+        return min(windows, self.now + max(self.silence.deadline - self.clock.elapsed, 0) + 1e-3)
+
+    def process(self, records: Records, flag: bool = False) -> Outcome:
+        """With `flag`, the outcome also explains every anomalous event or window."""
+        judge, strays, late = self._judge(flag), self.clock.strays, self.windows.late
+        outcome = judge.outcome
         for events in self._decoder.decode(records):
-            self._follow_schema(outcome)
+            self.notices.on_schema(self.schema, self.settings, outcome)
+            self.notices.on_events(events, self.schema, self.settings, self.events, outcome)
             outcome.rejects += events.rejects
             outcome.tombstones += events.tombstones
-            outcome.events += len(events.places)
-            if self.events < PATIENCE <= self.events + len(events.places):
-                self.schema.check(self.settings)
-            self.events += len(events.places)
-            self._score(records, events, outcome)
-        outcome.retrains = self.model.retrains - retrains
+            outcome.events += len(events)
+            start = 0
+            while start < len(events):
+                part = events[start : start + EVICTION_ROWS - self.events % EVICTION_ROWS]
+                self._take(records, part, judge)
+                start, self.events = start + len(part), self.events + len(part)
+                if self.events % EVICTION_ROWS == 0:
+                    self._evict(int(records.offsets[part.places[-1]]), outcome)
+        outcome.alerts.sort(key=attrgetter("source.offset"))  # silences were found ahead of outliers
+        outcome.strays, outcome.late = self.clock.strays - strays, self.windows.late - late
+        if outcome.late:
+            outcome.warnings.append(
+                "Some events came after their window had closed. A longer --grace would count them."
+            )
         return outcome
 
-    def _follow_schema(self, outcome: Outcome) -> None:
-        for j in range(self.model.n_fields, len(self.schema.columns)):
-            category = self.schema.fields[self.schema.columns[j]].role is Role.CATEGORY
-            self.model.add_field(category=category)
-            if category:
-                self.categories[j] = Names()
-        decided = [name for name, found in self.schema.fields.items() if found.role is not Role.UNDECIDED]
-        if len(decided) > len(self.told):
-            outcome.notes.append(self.schema.describe(sorted(set(decided) - set(self.told))))
-            self.told = decided
-            if not self.schema.columns:
-                outcome.warnings.append("No field can be scored, so nothing is watched. Name some with --fields.")
+    def tick(self, next_offset: int, time: float, flag: bool = False) -> Outcome:
+        """Move event time to `time` on a partition that has nothing at `next_offset`."""
+        judge, offset = self._judge(flag), max(next_offset - 1, 0)
+        if time > self.now:
+            self.clock.tick(time)
+            if span := self.settings.span:
+                self._judge_windows(self.windows.tick(time, offset, self._current_plan(), span), span, judge)
+            if self.settings.silence:
+                turns = self.silence.idle(self.clock.elapsed)
+                self._report_silence(turns, np.array([offset]), np.array([time]), judge.outcome)
+        return judge.outcome
 
-    def _score(self, records: Records, events: Events, outcome: Outcome) -> None:
-        times = records.timestamps()[events.places] if events.times is None else events.times
-        if not self.schema.columns or (self.settings.time and not self.schema.time):
-            offsets = records.offsets[events.places]
-            outcome.scored.append(Scored(offsets, times, np.full(len(times), np.nan), np.inf))
+    def _judge(self, flag: bool) -> Judge:
+        return Judge(self.model, self.ledger, self.keys, self.settings.keep, flag)
+
+    def _current_plan(self) -> Plan:
+        if self._planned != len(self.schema.columns):
+            self._plan, self._planned = Plan(self.schema, self.settings), len(self.schema.columns)
+        return self._plan
+
+    def _take(self, records: Records, events: Events, judge: Judge) -> None:
+        settings, span, offsets = self.settings, self.settings.span, records.offsets[events.places]
+        if not self.schema.knows_time(settings):
+            if not span:
+                judge.outcome.scored.append(
+                    Scored(offsets, np.full(len(events), np.nan), events.keys).part(slice(None))
+                )
             return
-        now, elapsed = self.clock.advance(times)
-        times = np.where(np.isnan(times), now, times)
-        local = to_local(now, self._decoder.zone)
-        start = 0
-        while start < len(times):
-            part = slice(start, start + EVICTION_ROWS - self.model.position % EVICTION_ROWS)
-            batch = _Batch(records, events.places[part], times[part], self._rows(events, elapsed, local, part))
-            for verdicts in self.model.judge(batch.rows):
-                self._report(batch, verdicts, outcome)
-            if self.model.position % EVICTION_ROWS == 0:
-                self._evict(batch.moment(verdicts, len(verdicts.scores) - 1), outcome)
-            start = part.stop
+        times = records.timestamps()[events.places] if events.times is None else events.times
+        # One event must not move time so far that others become late.
+        now, elapsed = self.clock.advance(times, min(span.grace, LEAP_SECONDS) if span else LEAP_SECONDS)
+        times, local = np.where(np.isnan(times), now, times), to_local(now, self._decoder.zone)
 
-    def _rows(self, events: Events, elapsed: Floats, local: Floats, part: slice) -> Rows:
-        numbers, position = events.numbers[part], self.model.position
-        for j, names in self.categories.items():
-            codes = names.slots(events.categories[j][part], position)
-            numbers[:, j] = np.where(codes, codes, np.nan)
-        slots = (
-            np.zeros(len(numbers), np.int64) if events.keys is None else self.keys.slots(events.keys[part], position)
-        )
-        return Rows(elapsed[part], local[part], slots, numbers)
+        wanted, slots = events.matches(settings.condition), np.zeros(len(events), np.int64)
+        chosen = events.where(wanted)
+        self.notices.on_filter(len(events), len(chosen), judge.outcome)
+        if chosen.keys:
+            slots[wanted] = self.keys.slots(chosen.keys, self.events + np.flatnonzero(wanted))
+        heard = self.silence.listen(elapsed, local, slots, settings.shortest_silence, paging=settings.silence)
+        self._report_silence(heard.turns, offsets, now, judge.outcome)
 
-    def _evict(self, at: Moment, outcome: Outcome) -> None:
+        if span:
+            arrivals = Arrivals(
+                events, offsets, times, now, slots, wanted, heard, records.values if settings.keep else ()
+            )
+            self._judge_windows(self.windows.add(arrivals, self._current_plan(), span), span, judge)
+        elif len(chosen):
+            rows = Rows(elapsed[wanted], local[wanted], slots[wanted], self._coded(chosen, wanted))
+            about = Scored(offsets[wanted], times[wanted], chosen.keys)
+            if self.schema.columns:
+                judge.judge(
+                    Batch(
+                        rows,
+                        about,
+                        self.schema.columns,
+                        lambda row: records.values[chosen.places[row]],
+                        self.categories,
+                    )
+                )
+            else:
+                judge.outcome.scored.append(about.part(slice(None)))
+
+    def _coded(self, events: Events, wanted: Flags) -> Floats:
+        for j, name in enumerate(self.schema.columns):
+            if self.schema.fields[name].role is Role.CATEGORY:
+                names = self.categories.setdefault(j, Names())
+                codes = names.slots(events.cells[name], self.events + np.flatnonzero(wanted))
+                events.numbers[:, j] = np.where(codes, codes, np.nan)
+            if any(covers(kept, name) for kept in self.settings.keep):
+                events.numbers[:, j] = np.nan  # it was scored before these settings were adopted
+        return events.numbers
+
+    def _judge_windows(self, closings: Iterator[Closed], span: Span, judge: Judge) -> None:
+        names = [formula.name for formula in self._plan.scored]
+        for closed in closings:
+            keys = list(map(self.keys.names.__getitem__, closed.slots.tolist())) if self.settings.key else None
+            held = Aggregated(span.length, closed.counts, closed.offsets, names, closed.values)
+            about, whole = Scored(closed.closers, closed.ends, keys, held), slice(closed.partial, None)
+            judge.outcome.windows += len(about)
+            if closed.partial:
+                judge.outcome.scored.append(about.part(slice(closed.partial)))
+            local = to_local(closed.ends - span.length, self._decoder.zone)
+            rows = Rows(closed.elapsed, local, closed.slots, closed.values)[whole]
+            judge.judge(Batch(rows, about.part(whole), names, self.windows.latest_of(closed.offsets[whole, 1])))
+
+    def _report_silence(self, turns: Array, offsets: Ints, now: Floats, outcome: Outcome) -> None:
+        for turn in turns:
+            key, row = shown(self.keys.names[turn["slot"]]), turn["row"]
+            outcome.alerts.append(self.ledger.silence(turn, key, int(offsets[row]), float(now[row])))
+
+    def _evict(self, offset: int, outcome: Outcome) -> None:
         for j, names in self.categories.items():
             self.model.rarities[j].forget(names.evict(MOST_CATEGORIES))
+        if (span := self.settings.span) and not self.clock.in_doubt:
+            self.windows.drop_strays(span)
         if len(idle := self.keys.evict(MOST_KEYS)):
             outcome.evicted += len(idle)
-            outcome.alerts += [
-                self.ledger.resolve(slot, at, "expired") for slot in self.model.forget_keys(idle).tolist()
-            ]
-
-    def _report(self, batch: _Batch, verdicts: Verdicts, outcome: Outcome) -> None:
-        part = slice(verdicts.start, verdicts.start + len(verdicts.scores))
-        offsets = batch.records.offsets[batch.places[part]]
-        outcome.scored.append(Scored(offsets, batch.times[part], verdicts.scores, verdicts.threshold))
-        firing = verdicts.turns["row"][verdicts.turns["turn"] <= Turn.WORSENED]
-        blames = iter(self.model.explain(verdicts, firing))
-        for row, slot, turn in verdicts.turns.tolist():
-            at = batch.moment(verdicts, row)
-            if turn in ENDINGS:
-                outcome.alerts.append(self.ledger.resolve(slot, at, ENDINGS[turn]))
-                continue
-            key = str(self.keys.names[slot] or "") or None
-            fields = self._blamed(next(blames), batch.rows.values[verdicts.start + row])
-            kept = self._kept(batch.records.values[batch.places[verdicts.start + row]])
-            outcome.alerts.append(self.ledger.fire(slot, key, at, fields, kept))
-        if verdicts.drifted:
-            outcome.alerts.append(self.ledger.drift(batch.moment(verdicts, len(verdicts.scores) - 1)))
-
-    def _blamed(self, blames: list[Blame], row: Floats) -> tuple[Blamed, ...]:
-        listed = []
-        for blame in blames:
-            name, value, share = self.schema.columns[blame.field], row[blame.field].item(), round(blame.share, 2)
-            if share < LEAST_SHARE or np.isnan(value):
-                continue
-            if blame.field in self.categories:
-                names = self.categories[blame.field].names
-                listed.append(Blamed(name, names[int(value)], names[int(blame.expected)], None, None, share))
-            else:
-                band = (wording.rounded(x, blame.high - blame.low) for x in (blame.expected, blame.low, blame.high))
-                listed.append(Blamed(name, value, next(band), next(band), next(band), share))
-        return tuple(listed)
-
-    def _kept(self, record: bytes | None) -> dict[str, Any] | None:
-        if not self.settings.keep or record is None:
-            return None
-        leaves = values.parse(record).items()
-        return {name: value for name, (_, value) in leaves if any(covers(kept, name) for kept in self.settings.keep)}
+            self.windows.forget(idle)
+            outcome.alerts += self.ledger.expire(
+                self.model.forget_keys(idle), self.silence.forget(idle), offset, self.now
+            )

@@ -28,6 +28,18 @@ def resolved(key: str | None, fields: tuple[Blamed, ...], reason: Reason, second
     return _about(key, endings[reason])
 
 
+def silent(who: str | None, seconds: float, usual: float, others: int) -> str:
+    cadence = f"one comes about every {duration(usual)}" if usual >= 1.5 else "they come every second or faster"
+    crowd = f"; about {others:,} other keys stopped with it" if others else ""
+    return _about(who, f"no events for {duration(seconds)}, where {cadence}{crowd}")
+
+
+def heard_again(key: str | None, reason: Reason, seconds: float) -> str:
+    if reason == "expired":
+        return _about(key, f"no events for {duration(seconds)}, so it is no longer expected")
+    return _about(key, f"events are back after {duration(seconds)}")
+
+
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:

@@ -1,0 +1,77 @@
+"""What the operator should hear about the events. Above all: that nothing is being watched."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream.events.records import Events, Fault
+from stream.events.roles import Role, time_rank
+from stream.events.schema import PATIENCE, Schema
+from stream.events.values import MOST_FIELDS
+from stream.pipeline.outcome import Outcome
+from stream.settings import Settings
+
+NARROWEST_FILTER = 100_000  # events in a row that a filter may pass over without a warning
+
+
+@dataclass
+class Notices:
+    """These are for the log and may depend on batching. A message may come again; its reader drops repeats."""
+
+    told: list[str] = field(default_factory=list)  # fields whose role has been noted
+    unread: int = 0  # records in a row
+    unmatched: int = 0
+    missing: dict[str, int] = field(default_factory=dict)  # for each scored number, the events since its last value
+
+    def on_schema(self, schema: Schema, settings: Settings, outcome: Outcome) -> None:
+        decided = [name for name, found in schema.fields.items() if found.role is not Role.UNDECIDED]
+        if not schema.sampled and len(decided) < len(schema.fields):
+            return  # the rest will follow shortly, and all belong in one line
+        if not (fresh := sorted(set(decided) - set(self.told))):
+            return
+        self.told = decided
+        outcome.notes.append(schema.describe(fresh))
+        if not schema.columns and not settings.window:
+            outcome.warnings.append(
+                "No field can be scored, so only silence is watched. Name some with --fields, or count with --window."
+            )
+        if schema.knows_time(settings) and not schema.time:
+            unread = [name for name in fresh if time_rank(name) is not None and name not in schema.columns]
+            if unread or settings.window:
+                outcome.warnings.append(
+                    f"No field gives the time{f' ({unread[0]!r} holds none in a known form)' if unread else ''}, so "
+                    "Kafka's timestamps are used, or one a second for a file. See --time and --time-format."
+                )
+
+    def on_events(self, events: Events, schema: Schema, settings: Settings, seen: int, outcome: Outcome) -> None:
+        """`seen` events came before these."""
+        self.unread = 0 if len(events) else self.unread + len(events.rejects)
+        if self.unread >= PATIENCE // 10:
+            outcome.warnings.append("No recent record could be read, so nothing is watched. See the rejects' reasons.")
+        if any(reject.reason is Fault.NEEDS_REGISTRY for reject in events.rejects):
+            outcome.warnings.append("Some records look like Avro, Protobuf or JSON Schema. Give --schema-registry URL.")
+        if schema.full:
+            outcome.warnings.append(f"The events have had {MOST_FIELDS:,} different fields. New ones are not watched.")
+        if seen < PATIENCE <= seen + len(events):
+            schema.check(settings)
+            outcome.warnings += filter(None, [missing_inputs(schema, settings)])
+        gone = np.isnan(events.numbers[-1:]).ravel()
+        for name, j in events.columns.items() if len(events) and (gone.any() or self.missing) else ():
+            before = self.missing.pop(name, 0)
+            if gone[j] and np.isnan(events.numbers[:, j]).all():
+                self.missing[name] = before + len(events)
+                if before < PATIENCE <= self.missing[name] and len(events.columns) == len(self.missing):
+                    outcome.warnings.append(f"No scored field has held a number for {PATIENCE:,} events or more.")
+                elif before < NARROWEST_FILTER <= self.missing[name]:
+                    outcome.warnings.append(f"{name!r} has held no number for {NARROWEST_FILTER:,} events or more.")
+
+    def on_filter(self, events: int, matched: int, outcome: Outcome) -> None:
+        outcome.filtered += events - matched
+        self.unmatched = 0 if matched else self.unmatched + events
+        if self.unmatched >= NARROWEST_FILTER:
+            outcome.warnings.append("No recent event has met --where, so nothing is watched.")
+
+
+def missing_inputs(schema: Schema, settings: Settings) -> str | None:
+    """Not an error while events flow, since a field may be rare."""
+    return schema.lacks("A condition or aggregate", (name for name in settings.inputs if not schema.find(name)))
