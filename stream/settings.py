@@ -15,6 +15,7 @@ SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 8
 UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86_400, "w": 7 * 86_400} | SECONDS
 MESSAGE_KEY = "@key"
 ROLES = ("number", "category", "ignored")
+DURATIONS = ("window", "step", "grace", "least_silence")
 MOST_PANES = 1440
 LEAST_SILENCE = 60.0  # seconds; healthy producers pause for less than this, to deploy or collect garbage
 

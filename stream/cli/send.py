@@ -3,19 +3,24 @@
 import time
 from itertools import chain, repeat
 
-from stream.errors import Failure
+from stream.errors import BadSetting, Failure
 from stream.events.keys import KeyReader
 from stream.files import read_events
 from stream.kafka.cluster import Cluster
 from stream.kafka.sender import Sender
 from stream.kafka.topics import Topics
 from stream.observe import terminal
+from stream.settings import MESSAGE_KEY, parse_names
 
 
 def main(file: str, brokers: str, topic: str, kafka: dict[str, str], key: str | None, partitions: int) -> None:
+    if key == MESSAGE_KEY:
+        raise BadSetting(
+            f"A file has no message keys for {MESSAGE_KEY} to mean. Give --key the field to make them from."
+        )
     began, cluster = time.monotonic(), Cluster(brokers, kafka)
     with terminal.progress("Sending") as progress:
-        batches = read_events(file, exact=[key] if key else [], progress=progress)
+        batches = read_events(file, exact=parse_names(key or ""), progress=progress)
         keys = KeyReader(key).read if key else lambda _: repeat(None)
         first = next(batches, [])
         keys(first)  # a wrong file or key should leave no topic behind

@@ -62,10 +62,11 @@ def _advance(times: Floats, least_leap: float, state: Array, now: Floats, elapse
     for row in range(len(times)):
         time, leap = times[row], max(least_leap, LEAP_STEPS * clock.step)
         ahead = time - clock.now
-        takes_up = clock.support < LONGEST_DOUBT and ahead < -leap and abs(time - clock.before) <= leap
+        takes_up = clock.support < LONGEST_DOUBT and abs(time - clock.before) <= leap
+        contradicts = ahead < -leap and (takes_up or clock.support < WITNESSES)
         if time != time:
             pass
-        elif clock.support and -DAY < ahead <= leap and not takes_up:
+        elif clock.support and -DAY < ahead <= leap and not contradicts:
             clock.support, clock.doubts = clock.support + 1, 0
             clock.strays, clock.far = clock.strays + clock.far, 0
             if ahead > 0:

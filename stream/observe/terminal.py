@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -64,7 +65,8 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
         yield lambda fraction: bar.update(handle, total=1, completed=fraction)
 
 
-def summarise(monitor: "Monitor") -> None:
+def summarise(monitor: "Monitor", counts: Counter[str] | None = None) -> None:
+    counts = counts or Counter()
     seconds = time.monotonic() - monitor.started
     rate = (monitor.events + monitor.history) / seconds
     history = f", after learning from {monitor.history:,}" if monitor.history else ""
@@ -72,9 +74,19 @@ def summarise(monitor: "Monitor") -> None:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in monitor.rejects.most_common())
     tombstones = f"; tombstones skipped: {monitor.tombstones:,}" if monitor.tombstones else ""
     say(f"Rejects:   {reasons or 'none'}{tombstones}")
+    if counts["filtered"]:
+        say(f"Filtered:  {counts['filtered']:,} did not meet the condition")
+    if counts["strays"]:
+        say(f"Strays:    {counts['strays']:,} with a time over a day off, which was set aside", "yellow")
+    if counts["windows"] or counts["open"] or counts["late"]:
+        windows = f"{counts['windows']:,} closed, {counts['open']:,} left open; late events: {counts['late']:,}"
+        say(f"Windows:   {windows}", "yellow" if counts["late"] else "")
     still_open = sum(state.open_incidents for state in monitor.partitions.values())
     details = f" ({still_open:,} still open)" if still_open else ""
     others = f"anomalous events: {monitor.anomalous:,}; drift notices: {monitor.drifts:,}"
     say(f"Incidents: {monitor.incidents:,}{details}; {others}")
     if monitor.events and not monitor.scored:
-        say("No event was scored. Warm-up takes about 160 events that hold a number or a category.", "bold yellow")
+        say(
+            "Nothing was scored. Warm-up takes about 160 events or windows that hold a number or a category.",
+            "bold yellow",
+        )

@@ -18,7 +18,7 @@ DEFAULTS = {"timeout": 5, "max.retries": 0}
 NUMERIC = ("timeout", "max.retries", "retries.wait.ms", "retries.max.wait.ms", "cache.capacity")
 NOT_FOUND = (40401, 40402, 40403)  # the registry's codes for a subject, a version and a schema
 PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-FORM = "serialized"  # gives Protobuf as a descriptor, which needs no compiler; other kinds ignore it
+FORMS = {"PROTOBUF": "serialized"}  # as a descriptor, which needs no compiler
 
 
 @dataclass
@@ -39,20 +39,26 @@ class Registry:
             raise BadSetting(f"The Schema Registry client refuses its settings: {cause}") from None
 
     def source(self, frame: bytes) -> Source:
-        if frame[0]:
-            schema = self._ask(self.client.get_schema_by_guid, str(UUID(bytes=frame[1:])), fmt=FORM)
-        else:
-            schema = self._ask(self.client.get_schema, int.from_bytes(frame[1:], signed=True), fmt=FORM)
+        schema = self._schema(frame, None)
+        if form := FORMS.get(schema.schema_type):
+            schema = self._schema(frame, form)
         source = Source(schema.schema_type or "AVRO", schema.schema_str)
         if source.kind != "JSON":
             self._add_references(schema, source, set())
         return source
 
+    def _schema(self, frame: bytes, form: str | None) -> Any:
+        self.client.clear_caches()  # they take no account of the form
+        if frame[0]:
+            return self._ask(self.client.get_schema_by_guid, str(UUID(bytes=frame[1:])), fmt=form)
+        return self._ask(self.client.get_schema, int.from_bytes(frame[1:], signed=True), fmt=form)
+
     def _add_references(self, schema: Schema, source: Source, begun: set[str | None]) -> None:
         for reference in schema.references or ():
             if reference.name not in begun:
                 begun.add(reference.name)
-                found = self._ask(self.client.get_version, reference.subject, reference.version, True, FORM).schema
+                form = FORMS.get(source.kind)
+                found = self._ask(self.client.get_version, reference.subject, reference.version, True, form).schema
                 self._add_references(found, source, begun)
                 source.references[reference.name or ""] = found.schema_str
 

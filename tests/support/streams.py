@@ -1,7 +1,7 @@
 """Small streams, and a pipeline to run them through in this process."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,11 @@ def events(step=60, **fields):
     ]
 
 
+def timed(seconds, **fields):
+    """Like `events`, at these seconds after START."""
+    return events(timestamp=START + np.asarray(seconds), **fields)
+
+
 @dataclass
 class Run:
     alerts: list
@@ -29,6 +34,7 @@ class Run:
     anomalous: np.ndarray
     rejects: list
     pipeline: Pipeline
+    outcomes: list = field(default_factory=list)
 
     @property
     def pages(self):
@@ -37,6 +43,27 @@ class Run:
     @property
     def paged_at(self):
         return [alert.source.offset for alert in self.pages]
+
+    @property
+    def flagged(self):
+        return [flagged for outcome in self.outcomes for flagged in outcome.flagged]
+
+    @property
+    def warnings(self):
+        return " ".join(warning for outcome in self.outcomes for warning in outcome.warnings)
+
+    @property
+    def windows(self):
+        """Each closed window's values by name, under its key and end."""
+        return {
+            (scored.keys and scored.keys[row], scored.times[row]): dict(zip(scored.windows.names, values, strict=True))
+            for outcome in self.outcomes
+            for scored in outcome.scored
+            for row, values in enumerate(scored.windows.values.tolist())
+        }
+
+    def total(self, count):
+        return sum(getattr(outcome, count) for outcome in self.outcomes)
 
     def ending(self, page):
         (resolved,) = [a for a in self.alerts if a.incident == page.incident and a.status == "resolved"]
@@ -47,11 +74,12 @@ def new_pipeline(**settings):
     return Pipeline.new(Settings(**settings), Origin("events", "test"))
 
 
-def replay(records, cuts=(), between=lambda pipeline: pipeline, pipeline=None, **settings):
+def replay(records, cuts=(), between=lambda pipeline: pipeline, pipeline=None, flag=False, **settings):
     """Process `records` in batches that end at `cuts`, passing the pipeline through `between` after each."""
     run = Run([], np.full(len(records), np.nan), np.zeros(len(records), bool), [], pipeline or new_pipeline(**settings))
     for start, stop in zip([0, *cuts], [*cuts, len(records)], strict=True):
-        outcome = run.pipeline.process(Records.from_file(records[start:stop], start))
+        outcome = run.pipeline.process(Records.from_file(records[start:stop], start), flag)
+        run.outcomes.append(outcome)
         run.alerts += outcome.alerts
         run.rejects += outcome.rejects
         for scored in outcome.scored:

@@ -16,8 +16,10 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @click.argument("file", required=False)
 @options.detection
 @option("--alerts", type=OUTPUT, help="Write the alerts here as JSON Lines, instead of printing them.")
-@option("--scores", type=OUTPUT, help="Write every event's score here as CSV.")
+@option("--scores", type=OUTPUT, help="Write the score of every event or window here as CSV.")
+@option("--flagged", type=OUTPUT, help="Write every anomalous event or window here, explained, as JSON Lines.")
 @options.kafka("A topic to read from its beginning, instead of FILE. Nothing is written to Kafka.", required=False)
+@options.registry
 @options.config
 def replay(**flags: Any) -> None:
     """Show the alerts that a file or a topic's history raises.
@@ -30,7 +32,9 @@ def replay(**flags: Any) -> None:
 @click.command()
 @click.argument("file")
 @options.kafka("The topic to publish to. It is created if absent.")
-@option("--key", metavar="FIELD", help="The field to use as message key, which keeps a key's events in one partition.")
+@option(
+    "--key", metavar="FIELD", help="The field or fields to use as message key, so that a key keeps to one partition."
+)
 @option("--partitions", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="For a new topic.")
 @options.config
 def send(**flags: Any) -> None:
@@ -41,4 +45,18 @@ def send(**flags: Any) -> None:
     launch("send", flags)
 
 
-COMMANDS = (replay, send)
+@click.command()
+@click.argument("file", required=False)
+@options.detection
+@options.kafka("A topic to look at, instead of FILE. Nothing is written to Kafka.", required=False)
+@options.registry
+@options.config
+def init(**flags: Any) -> None:
+    """Print a config, with the role that each field is given.
+
+    FILE is CSV, JSON Lines or Parquet, or - for standard input. Save the output, and pass it to --config.
+    """
+    launch("init", flags)
+
+
+COMMANDS = (replay, send, init)
