@@ -1,4 +1,4 @@
-"""Runs one real Apache Kafka node on the loopback address, with fresh data. Usage: local.py [PORT]"""
+"""Runs real Apache Kafka on the loopback address, with fresh data. Usage: local.py [PORT]"""
 
 import base64
 import shutil
@@ -9,30 +9,56 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 JARS = HERE / "libs"
-PROPERTIES = """
-process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:{controller}
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}
-advertised.listeners=PLAINTEXT://127.0.0.1:{port}
-controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
-log.dirs={data}
-auto.create.topics.enable=false
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-transaction.state.log.num.partitions=1
-group.initial.rebalance.delay.ms=0
-log.cleaner.dedupe.buffer.size=8388608
-"""
+JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-Dlog4j2.level=INFO", "-cp", f"{JARS}/*"]
+QUICK_START = "-XX:TieredStopAtLevel=1"  # a short-lived JVM spends more on optimising than it gains
+COMMON = {
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+    "auto.create.topics.enable": "false",
+    "group.initial.rebalance.delay.ms": 0,
+    "log.cleaner.dedupe.buffer.size": 8 * 2**20,
+}
+# So that a test need not wait long for what takes minutes in production.
+IMPATIENT = {
+    "group.min.session.timeout.ms": 1000,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+    "log.cleaner.backoff.ms": 1000,
+    "log.initial.task.delay.ms": 100,
+}
+
+
+class Node:
+    def __init__(self, folder: Path, port: int, properties: Mapping[str, object], java: Sequence[str]) -> None:
+        self.address, self.java = f"127.0.0.1:{port}", java
+        self.config, self.log = folder / f"{port}.properties", folder / f"{port}.log"
+        settings = {"log.dirs": folder / str(port), **properties}
+        self.config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+
+    def format(self, cluster_id: str) -> None:
+        command = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(self.config)]
+        subprocess.run([*JAVA, QUICK_START, *command], check=True, stdout=subprocess.DEVNULL)
+
+    def start(self) -> None:
+        with self.log.open("wb") as output:
+            self.process = subprocess.Popen([*self.java, "kafka.Kafka", self.config], stdout=output, stderr=output)
+
+    def await_start(self) -> None:
+        deadline = time.monotonic() + 180
+        while b"Kafka Server started" not in self.log.read_bytes():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"Kafka did not start. Its log ends:\n{self.log.read_text()[-2000:]}")
+            time.sleep(0.1)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
 
 def missing_tools() -> str | None:
@@ -47,25 +73,48 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(port: int) -> Iterator[subprocess.Popen[bytes]]:
-    """The broker's process, from when it accepts clients."""
-    socket.create_server(("127.0.0.1", port)).close()  # fail now if the port is taken
+def running(*ports: int, settings: Mapping[str, object] = {}, brief: bool = False) -> Iterator[list[Node]]:
+    """A node on each port, from when all accept clients. In `settings`, `{controller}` is a node's second port."""
+    for port in ports:
+        socket.create_server(("127.0.0.1", port)).close()  # fail now if the port is taken
     _fetch_jars()
-    with tempfile.TemporaryDirectory(prefix="kafka-") as folder:
-        config, log = Path(folder, "node.properties"), Path(folder, "node.log")
-        config.write_text(PROPERTIES.format(port=port, controller=free_port(), data=Path(folder, "data")))
-        java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-Dlog4j2.level=INFO", "-cp", f"{JARS}/*"]
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        storage = [*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", str(config)]
-        subprocess.run(storage, check=True, stdout=subprocess.DEVNULL)
-        with log.open("wb") as output:
-            broker = subprocess.Popen([*java, "kafka.Kafka", config], stdout=output, stderr=output)
-        try:
-            _await_start(broker, log)
-            yield broker
-        finally:
-            broker.kill()  # its data is thrown away, so a clean shutdown has nothing to save
-            broker.wait()
+    controllers = [free_port() for _ in ports]
+    cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    with tempfile.TemporaryDirectory(prefix="kafka-") as folder, ExitStack() as stack:
+        nodes = []
+        for number, (port, controller) in enumerate(zip(ports, controllers, strict=True)):
+            properties = COMMON | _replication(controllers) | _identity(number, port, controller)
+            properties |= {name: str(value).format(controller=controller) for name, value in settings.items()}
+            nodes.append(Node(Path(folder), port, properties, [*JAVA, QUICK_START] if brief else JAVA))
+            nodes[-1].format(cluster_id)
+        for node in nodes:
+            node.start()
+            stack.callback(node.kill)  # its data is thrown away, so a clean shutdown has nothing to save
+        for node in nodes:
+            node.await_start()
+        yield nodes
+
+
+def _identity(number: int, port: int, controller: int) -> dict[str, object]:
+    return {
+        "node.id": number,
+        "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
+        "advertised.listeners": f"PLAINTEXT://127.0.0.1:{port}",
+    }
+
+
+def _replication(controllers: list[int]) -> dict[str, object]:
+    copies, majority = len(controllers), len(controllers) // 2 + 1
+    return {
+        "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(controllers)),
+        "default.replication.factor": copies,
+        "min.insync.replicas": majority,
+        "offsets.topic.replication.factor": copies,
+        "offsets.topic.num.partitions": copies,
+        "transaction.state.log.replication.factor": copies,
+        "transaction.state.log.min.isr": majority,
+        "transaction.state.log.num.partitions": copies,
+    }
 
 
 def _fetch_jars() -> None:
@@ -78,14 +127,6 @@ def _fetch_jars() -> None:
         shutil.copy(pom, fetched)
 
 
-def _await_start(broker: subprocess.Popen[bytes], log: Path) -> None:
-    deadline = time.monotonic() + 120
-    while b"Kafka Server started" not in log.read_bytes():
-        if broker.poll() is not None or time.monotonic() > deadline:
-            raise RuntimeError(f"Kafka did not start. Its log ends:\n{log.read_text()[-2000:]}")
-        time.sleep(0.1)
-
-
 def main() -> None:
     port = int(sys.argv[1]) if len(sys.argv) > 1 else 9092
     if reason := missing_tools():
@@ -93,9 +134,9 @@ def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     try:
-        with suppress(KeyboardInterrupt), running(port) as broker:
-            print(f"Kafka is ready at 127.0.0.1:{port}. Ctrl-C stops it and deletes its data.", flush=True)
-            sys.exit(broker.wait())
+        with suppress(KeyboardInterrupt), running(port) as (node,):
+            print(f"Kafka is ready at {node.address}. Ctrl-C stops it and deletes its data.", flush=True)
+            sys.exit(node.process.wait())
     except OSError as error:
         sys.exit(f"Kafka cannot start: {error}. Set KAFKA_PORT to use another port.")
 

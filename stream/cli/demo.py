@@ -1,28 +1,33 @@
 """isowatch demo"""
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import repeat
 from threading import Event, Timer
-from typing import Any
 
 from stream.cli.alerts import follow
 from stream.cli.signals import stop_on_signals
+from stream.cli.threads import alongside
 from stream.fleet import Fleet
 from stream.kafka.cluster import Cluster
 from stream.kafka.embedded import PARTITIONS, embedded_cluster
+from stream.kafka.feed import Feed
 from stream.kafka.job import Job
+from stream.kafka.member import Member
+from stream.kafka.publisher import Transactional
 from stream.kafka.reader import Reader
 from stream.kafka.sender import Sender
+from stream.kafka.state.charter import Charter
+from stream.kafka.state.store import MemoryStore
 from stream.kafka.worker import Worker
 from stream.observe import terminal
 from stream.observe.monitor import Monitor
 from stream.observe.server import serving
 from stream.settings import Settings
 
-JOB = Job(
-    "fleet", 1, "isowatch.fleet", "fleet.alerts", "isowatch.fleet.dead", Settings(key="host"), from_beginning=True
-)
+# The fleet's clock is not the wall clock, so idle time says nothing about it.
+JOB = Job("fleet", "isowatch.fleet", Settings(key="host"), "fleet.alerts", "isowatch.fleet.dead", ticks=False)
+CHARTER = Charter(group=JOB.group, topic=JOB.topic, partitions=1, starts=[0])
 STEPS_PER_SECOND = 20
 
 
@@ -35,25 +40,15 @@ def main(seconds: float | None, listen: tuple[str, int]) -> None:
     with (
         serving(*listen, monitor) as address,
         embedded_cluster(JOB.topic, JOB.alerts_topic, JOB.dead_topic) as cluster,
-        ThreadPoolExecutor() as threads,
     ):
         terminal.say(
             "A simulated fleet reports to an embedded broker, on a fast clock. Faults are planted as it runs.", "bold"
         )
         terminal.say(f"The demo is not durable: all is lost when it stops. Metrics are at {address}/metrics")
         reader = Reader(cluster, JOB.alerts_topic, PARTITIONS, from_beginning=True)
-        tasks: list[Future[Any]] = [
-            threads.submit(_report, cluster, monitor, stop),
-            threads.submit(follow, reader, stop),
-        ]
-        for task in tasks:
-            task.add_done_callback(lambda _: stop.set())
-        try:
-            Worker(cluster, JOB, monitor).run(stop)
-        finally:
-            stop.set()
-        for task in tasks:
-            task.result()
+        join = partial(Member, cluster, JOB.group, JOB.topic)
+        worker = Worker(Feed(cluster, JOB, CHARTER), MemoryStore(), Transactional(cluster, JOB.group), join, monitor)
+        alongside([partial(_report, cluster, monitor, stop), partial(follow, reader, stop)], worker.run, stop)
     terminal.summarise(monitor)
 
 

@@ -1,46 +1,123 @@
 """isowatch run"""
 
 import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from threading import Event
+from typing import Any, TypeVar
+
+import msgspec
+from confluent_kafka import KafkaException
 
 from stream.cli.signals import stop_on_signals
-from stream.errors import BadSetting
+from stream.cli.threads import alongside
+from stream.kafka import secrets
 from stream.kafka.cluster import Cluster
+from stream.kafka.feed import Feed, Translate
+from stream.kafka.founding import Founding
 from stream.kafka.job import Job
+from stream.kafka.member import Loner, Member
+from stream.kafka.publisher import AtLeastOnce, Publisher, Result, Transactional, Write
+from stream.kafka.repartition.feed import RoutedFeed
+from stream.kafka.repartition.inspector import Inspector
+from stream.kafka.repartition.router import Router
+from stream.kafka.repartition.sample import choose_route
+from stream.kafka.state.charter import Charter, Route
+from stream.kafka.state.store import KafkaStore, MemoryStore
 from stream.kafka.topics import Topics
 from stream.kafka.worker import Worker
 from stream.observe import terminal
 from stream.observe.monitor import Monitor
 from stream.observe.server import serving
-from stream.settings import Settings
+from stream.pipeline.alert import Alert
+from stream.registry import RegistryOutage, Translator
+
+Value = TypeVar("Value")
 
 log = logging.getLogger(__name__)
 
 
+class _Stopped(Exception):
+    """By a signal, before the worker had started."""
+
+
 def main(
-    brokers: str,
-    topic: str,
-    kafka: dict[str, str],
-    settings: Settings,
-    group: str | None,
-    alerts_topic: str | None,
-    dead_topic: str | None,
-    start: str,
-    exit_at_end: bool,
-    listen: tuple[str, int],
+    brokers: str, kafka: dict[str, str], registry: dict[str, str], listen: tuple[str, int], dry_run: bool, **flags: Any
 ) -> None:
-    stop = stop_on_signals()
-    group = group or f"isowatch.{topic}"
-    outputs = alerts_topic or f"{topic}.alerts", dead_topic or f"{group}.dead"
-    if topic in outputs:
-        raise BadSetting(f"{topic!r} is both read and written. Give --alerts-topic and --dead-topic other names.")
+    stop, job = stop_on_signals(), Job.from_flags(**flags)
     cluster, monitor = Cluster(brokers, kafka), Monitor()
-    with serving(*listen, monitor) as address:
-        topics = Topics(cluster)
-        job = Job(topic, topics.partitions(topic), group, *outputs, settings, start == "beginning", exit_at_end)
-        for output in outputs:
-            topics.ensure(output)
-        log.info(
-            "Watching %s as group %s. Alerts go to %s, metrics are at %s/metrics", topic, group, outputs[0], address
-        )
-        Worker(cluster, job, monitor).run(stop)
+    translate = Translator(secrets.resolved(registry)[0])
+    with serving(*listen, monitor) as address, suppress(_Stopped):
+        log.info("Watching %s as group %s. Metrics are at %s/metrics", job.topic, job.group, address)
+        (_rehearse if dry_run else _work)(Topics(cluster), job, translate, monitor, stop)
     terminal.summarise(monitor)
+
+
+def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
+    def wait_for_events() -> None:
+        monitor.joined = True  # there is nothing that it is not ready for
+        _pause(monitor, stop, connected=True)
+
+    def found() -> tuple[Founding, Charter]:
+        route = partial(choose_route, topics, job, Inspector(job.settings, translate), wait=wait_for_events)
+        founding = Founding(topics, job, route)
+        return founding, founding.charter()
+
+    cluster = topics.cluster
+    publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
+    founding, charter = _patiently(found, cluster, monitor, stop)
+    monitor.joined, routed = False, charter.route is not Route.DIRECT
+    feed = (RoutedFeed if routed else Feed)(cluster, job, charter, translate, founding.count_partitions)
+    store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, charter.state_partitions)
+    worker = Worker(feed, store, publisher, partial(Member, cluster, job.group, feed.topic), monitor)
+    log.info("Alerts go to %s.", job.alerts_topic)
+    if routed:
+        log.info("Events are repartitioned %s, through %s.", charter.route, feed.topic)
+        alongside([partial(Router(feed, _publisher(cluster, job), monitor).run, stop)], worker.run, stop)
+    else:
+        worker.run(stop)
+
+
+def _rehearse(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
+    founding = Founding(topics, job, lambda _: Route.DIRECT)
+    charter = _patiently(founding.draft, topics.cluster, monitor, stop)
+    if job.needs_grouping and charter.partitions > 1:
+        log.warning("A dry run cannot repartition. Its alerts are those of `run` only if `run` need not either.")
+    feed = Feed(topics.cluster, job, charter, translate, founding.count_partitions)
+    Worker(feed, MemoryStore(), _Printer(job), partial(Loner, lambda: feed.input_partitions), monitor).run(stop)
+
+
+def _publisher(cluster: Cluster, job: Job) -> Publisher:
+    return Transactional(cluster, job.group) if job.exactly_once else AtLeastOnce(cluster)
+
+
+def _patiently(step: Callable[[], Value], cluster: Cluster, monitor: Monitor, stop: Event) -> Value:
+    while True:
+        try:
+            return step()
+        except KafkaException as error:
+            if refusal := cluster.refusal(error.args[0]):
+                raise refusal from None
+            log.warning("Waiting for Kafka: %s.", cluster.explain(error))
+        except RegistryOutage as outage:
+            log.warning("%s", outage)
+        _pause(monitor, stop, connected=False)
+
+
+def _pause(monitor: Monitor, stop: Event, *, connected: bool) -> None:
+    monitor.beat(connected=connected)
+    if stop.wait(1):
+        raise _Stopped
+
+
+@dataclass
+class _Printer:
+    job: Job
+
+    def commit(self, output: Sequence[Write], *_: Any, **__: Any) -> Result:
+        for write in output:
+            if write.topic == self.job.alerts_topic:
+                terminal.show(msgspec.json.decode(write.value or b"", type=Alert))
+        return Result.COMMITTED

@@ -1,61 +1,153 @@
-"""Writes alerts, dead letters and input offsets in one transaction."""
+"""Writes output, state and input offsets: all or nothing, or else in an order that can repeat but not lose."""
 
+import logging
+import time
 import uuid
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol
 
-import msgspec
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
-from stream.events.records import Reject
-from stream.kafka.cluster import Cluster
-from stream.kafka.job import Job
-from stream.pipeline.alert import Alert
+from stream.kafka.cluster import TIMEOUT, Cluster
+from stream.kafka.member import Member
 
-LONGEST_DEAD_LETTER = 64 * 1024
+LARGEST_RECORD = 16_000_000  # bytes; only the repartition topic, which takes users' records as they are, needs this
+PRODUCING = {"compression.type": "lz4", "message.max.bytes": LARGEST_RECORD, "batch.size": 900_000}
+
+log = logging.getLogger(__name__)
 
 
-class Publisher:
-    def __init__(self, cluster: Cluster, job: Job) -> None:
-        self.job = job
-        self.producer = cluster.producer(f"{job.group}.{uuid.uuid4().hex}")
-        _retrying(self.producer.init_transactions)
+class Write(NamedTuple):
+    topic: str
+    key: str | bytes | None
+    value: bytes | None
+    partition: int = -1  # by the key
+    headers: Any = None
+
+
+class Result(Enum):
+    COMMITTED = auto()
+    REFUSED = auto()  # the same writes may be tried again
+    UNKNOWN = auto()  # only what is in Kafka can tell
+
+
+class Publisher(Protocol):
+    def commit(
+        self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Any
+    ) -> Result:
+        """`positions` must name every partition that is written for: they carry the check of ownership."""
+
+
+class Transactional:
+    def __init__(self, cluster: Cluster, group: str) -> None:
+        self.cluster, self.id = cluster, f"{group}.{uuid.uuid4().hex}"
+        self._renew()
 
     def commit(
-        self, alerts: list[Alert], rejects: list[tuple[int, Reject]], offsets: dict[int, int], member: Any
-    ) -> None:
-        """All or nothing. `member` is the consumer's group metadata, by which the broker refuses a former owner."""
-        self.producer.begin_transaction()
-        for alert in alerts:
-            self._produce(self.job.alerts_topic, key=alert.incident, value=msgspec.json.encode(alert))
-        for partition, reject in rejects:
-            headers = {
-                "isowatch.topic": self.job.topic,
-                "isowatch.partition": str(partition),
-                "isowatch.offset": str(reject.offset),
-                "isowatch.reason": reject.reason.value,
-                "isowatch.length": str(len(reject.value)),
-            }
-            self._produce(self.job.dead_topic, value=reject.value[:LONGEST_DEAD_LETTER], headers=headers)
-        positions = [TopicPartition(self.job.topic, partition, offset) for partition, offset in offsets.items()]
-        _retrying(lambda: self.producer.send_offsets_to_transaction(positions, member))
-        _retrying(self.producer.commit_transaction)
-
-    def abort(self) -> None:
-        self.producer.abort_transaction(10)
-
-    def _produce(self, topic: str, **message: Any) -> None:
+        self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Member
+    ) -> Result:
+        result, begun = Result.COMMITTED, False
         try:
-            self.producer.produce(topic, **message)
+            credentials = member.credentials()
+            self._initialise(1.0)
+            self.producer.begin_transaction()
+            begun = True
+            _produce(self.producer, [*output, *state])
+            _resuming(lambda: self.producer.send_offsets_to_transaction(positions, credentials, TIMEOUT))
+            _resuming(lambda: self.producer.commit_transaction(TIMEOUT))
+        except KafkaException as exception:
+            result = self._recover(exception.args[0], begun)
+        self.producer.poll(0)
+        if self.suspect and begun:
+            self._renew()
+        return result
+
+    def _recover(self, error: KafkaError, begun: bool) -> Result:
+        if refusal := self.cluster.refusal(error):
+            raise refusal from None
+        log.debug("A commit failed: %s.", self.cluster.explain(error))
+        if not begun:
+            if error.fatal():
+                self._renew()
+            return Result.REFUSED
+        try:
+            self.producer.abort_transaction(TIMEOUT)  # which the client only allows if no commit is in doubt
+        except KafkaException as exception:
+            if refusal := self.cluster.refusal(exception.args[0]):
+                raise refusal from None
+            self.suspect = True
+            return Result.UNKNOWN
+        return Result.REFUSED
+
+    def _renew(self) -> None:
+        """A new producer with the same id settles the old one's transaction, and has its late requests refused."""
+        self.initialised = self.suspect = False
+        defaults = PRODUCING | {"transaction.timeout.ms": 10_000}
+        self.producer: Producer = self.cluster.producer(
+            defaults, {"transactional.id": self.id, "error_cb": self._troubled}
+        )
+        try:
+            self._initialise(0.001)  # goes on in the background
+        except KafkaException as error:
+            if refusal := self.cluster.refusal(error.args[0]):
+                raise refusal from None
+
+    def _initialise(self, seconds: float) -> None:
+        if not self.initialised:
+            self.producer.init_transactions(seconds)
+            self.producer.poll(0)
+            self.initialised, self.suspect = True, False
+
+    def _troubled(self, error: KafkaError) -> None:
+        """A request that was sent again over a new connection may yet arrive, and end a later transaction."""
+        self.cluster.note(error)
+        self.suspect = True
+
+
+class AtLeastOnce:
+    """For services without transactions."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster, self.errors = cluster, list[KafkaError]()
+        defaults = PRODUCING | {"enable.idempotence": False, "max.in.flight": 1, "message.timeout.ms": 10_000}
+        self.producer = cluster.producer(defaults, on_failure=lambda error, _: self.errors.append(error))
+
+    def commit(
+        self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Member
+    ) -> Result:
+        try:
+            self._deliver(output)
+            member.commit(positions)  # the only check of ownership there is, so it comes before the state
+            self._deliver(state)
+        except KafkaException as error:
+            if refusal := self.cluster.refusal(error.args[0]):
+                raise refusal from None
+            return Result.REFUSED
+        return Result.COMMITTED
+
+    def _deliver(self, writes: Sequence[Write]) -> None:
+        self.errors.clear()
+        _produce(self.producer, writes)
+        self.producer.flush()
+        if self.errors:
+            raise KafkaException(self.errors[0])
+
+
+def _produce(producer: Any, writes: Sequence[Write]) -> None:
+    for topic, key, value, partition, headers in writes:
+        try:
+            producer.produce(topic, value, key, partition, headers=headers)
         except BufferError:
-            self.producer.flush()
-            self.producer.produce(topic, **message)
+            producer.flush()
+            producer.produce(topic, value, key, partition, headers=headers)
 
 
-def _retrying(call: Callable[[], None]) -> None:
+def _resuming(call: Callable[[], None]) -> None:
+    deadline = time.monotonic() + TIMEOUT
     while True:
         try:
             return call()
         except KafkaException as error:
-            if not error.args[0].retriable():
+            if not error.args[0].retriable() or time.monotonic() > deadline:
                 raise

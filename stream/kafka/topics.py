@@ -1,14 +1,15 @@
-"""Finding and creating topics."""
+"""Finding, creating and checking topics."""
 
 import difflib
 import time
+from collections.abc import Mapping
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import NewTopic  # type: ignore[attr-defined]
+from confluent_kafka import KafkaError, KafkaException, TopicCollection
+from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
 
 from stream.errors import Failure
-from stream.kafka.cluster import Cluster
+from stream.kafka.cluster import TIMEOUT, Cluster
 
 PATIENCE = 5.0  # seconds; at the start, a user is waiting and a typing error is likelier than an outage
 
@@ -19,35 +20,46 @@ class Topics:
 
     def partitions(self, topic: str) -> int:
         """Of a topic that must exist."""
-        known = self._list()
+        known = self.visible()
         if topic not in known:
             alike = difflib.get_close_matches(topic, known, n=1)
             hint = f"Did you mean {alike[0]!r}?" if alike else "Check --topic, or create it with `isowatch send`."
             raise Failure(f"There is no topic {topic!r} at {self.cluster.brokers}, or none that you may see. {hint}")
         return len(known[topic].partitions)
 
-    def ensure(self, topic: str, partitions: int = 1) -> None:
+    def describe(self, topic: str) -> Any:
+        """With its id, its partitions, and what we may do with it."""
+        asked = TopicCollection([topic])
+        answers = self.admin.describe_topics(asked, include_authorized_operations=True, request_timeout=TIMEOUT)
+        return answers[topic].result()
+
+    def settings(self, topic: str) -> dict[str, str]:
+        (answer,) = self.admin.describe_configs(
+            [ConfigResource(ResourceType.TOPIC, topic)], request_timeout=TIMEOUT
+        ).values()
+        return {name: entry.value for name, entry in answer.result().items()}
+
+    def ensure(self, topic: str, partitions: int = 1, settings: Mapping[str, str] | None = None) -> None:
         """Create the topic if it is absent."""
-        if topic in self._list():
+        if topic in self.visible():
             return
         try:
-            self.admin.create_topics([NewTopic(topic, partitions)], request_timeout=30)[topic].result()
+            wanted = NewTopic(topic, partitions, config=dict(settings or {}))
+            self.admin.create_topics([wanted], request_timeout=30)[topic].result()
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                reason = error.args[0].str().rstrip(".")
-                raise Failure(
-                    f"Cannot create the topic {topic!r}: {reason}. Have it created, or name another."
-                ) from None
+                remedy = "Have it created, or name another. `isowatch check` lists what to ask for."
+                raise Failure(f"Cannot create the topic {topic!r}: {self.cluster.explain(error)}. {remedy}") from None
         deadline = time.monotonic() + PATIENCE
-        while topic not in self._list() and time.monotonic() < deadline:
+        while topic not in self.visible() and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _list(self) -> dict[str, Any]:
+    def visible(self) -> dict[str, Any]:
         try:
             topics: dict[str, Any] = self.admin.list_topics(timeout=PATIENCE).topics
         except KafkaException as error:
             self.admin.poll(0)  # delivers the error that tells why
-            cause = self.cluster.last_error or error.args[0].str()
+            cause = self.cluster.last_error or self.cluster.explain(error)
             remedy = "Check --brokers and any -X security settings."
             raise Failure(f"Cannot reach Kafka at {self.cluster.brokers}: {cause}. {remedy}") from None
         return topics

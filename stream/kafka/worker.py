@@ -1,156 +1,209 @@
-"""The consumer loop: a member of a group, with one pipeline for each partition that it owns."""
+"""The consumer loop: a member of a group, with one pipeline for each partition that it owns.
+
+1. An assigned partition is restored from its snapshot, and replayed in silence up to its checkpoint.
+2. Batches go through its pipeline. What they give waits in memory.
+3. One transaction writes that, the new checkpoint and the group's offset. The broker refuses it from a former owner.
+4. A refused transaction is tried again. After one of unknown outcome, all in memory is dropped and step 1 follows.
+"""
 
 import logging
 import time
-from contextlib import closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from threading import Event
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from stream.errors import Failure
-from stream.events.records import Reject
-from stream.kafka.batches import Batch, consume
-from stream.kafka.cluster import Cluster
-from stream.kafka.job import Job
-from stream.kafka.publisher import Publisher
+from stream.kafka import offsets
+from stream.kafka.batches import BATCH, WAIT, Batch, consume
+from stream.kafka.feed import Feed
+from stream.kafka.lookout import Lookout
+from stream.kafka.member import Loner, Member, Owner
+from stream.kafka.partition import Partition
+from stream.kafka.publisher import Publisher, Result
+from stream.kafka.restorer import Restorer
+from stream.kafka.state.store import Store
 from stream.observe.monitor import Monitor
-from stream.pipeline.alert import Alert
-from stream.pipeline.ledger import Origin
-from stream.pipeline.pipeline import Pipeline
+from stream.registry import RegistryOutage
 
-HISTORY = 200_000  # offsets that a partition learns from, in silence, before it alerts
-COMMIT_SECONDS = 1.0  # when there is nothing to publish
-TIMEOUT = 30.0
+QUIET_SECONDS, BEHIND_SECONDS = 1.0, 0.25  # between commits, with nothing to publish, and while working off a backlog
+BEHIND = 8 * BATCH  # records
+FEW_CHUNKS, MANY_CHUNKS = 2, 32  # of a snapshot in one commit, when alerts would wait for them and when not
+REFUSED_SECONDS = 10.0  # after which the output that waits is dropped, lest it fill the memory
+REST_SECONDS = 2.0  # before the schema registry is tried again
+HANDOVER_SECONDS = 15.0  # to finish snapshots in; without them, the next owner replays more
 
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Owned:
-    pipeline: Pipeline
-    position: int  # the next offset to read
-    alert_from: int
-    committed: int | None
-    learning: bool = True
-
-    @property
-    def done(self) -> int:
-        """The offset to commit. History is never alerted on, so it counts as done from the start."""
-        return max(self.position, self.alert_from)
-
-
 class Worker:
-    def __init__(self, cluster: Cluster, job: Job, monitor: Monitor) -> None:
-        self.cluster, self.job, self.monitor = cluster, job, monitor
-        self.owned: dict[int, Owned] = {}
-        self.alerts: list[Alert] = []
-        self.rejects: list[tuple[int, Reject]] = []
-        self.ends: dict[int, int] = {}
+    def __init__(
+        self, feed: Feed, store: Store, publisher: Publisher, join: Callable[[Owner], Member | Loner], monitor: Monitor
+    ) -> None:
+        self.feed, self.job, self.store, self.publisher, self.monitor = feed, feed.job, store, publisher, monitor
+        self.restorer, self.member = Restorer(feed, store), join(self)
+        self.owned: dict[int, Partition] = {}
+        self.resting: dict[int, float] = {}  # owned but not being read, until the time given
+        self.committed_at = self.checked_at = 0.0
+        self.refused_since: float | None = None
+
+    @cached_property
+    def consumer(self) -> Consumer:
+        """Made at its first assignment: once connected, the client takes up to a second to look up a new topic."""
+        return self.feed.cluster.consumer(self.job.group, {"auto.offset.reset": "error"})
 
     def run(self, stop: Event) -> None:
-        """Until `stop` is set. After a failed transaction, all starts again from the committed offsets."""
-        while not stop.is_set():
-            self.publisher = Publisher(self.cluster, self.job)
-            with closing(self.cluster.consumer(self.job.group)) as self.consumer:
-                try:
-                    return self._consume(stop)
-                except KafkaException as error:
-                    if "AUTHORIZATION" in error.args[0].name():
-                        raise Failure(f"Kafka refuses this worker: {error.args[0].str()}") from None
-                    log.warning("Starting again from the committed offsets: %s", error.args[0].str())
-                    with suppress(KafkaException):
-                        self.publisher.abort()
-                finally:
-                    self._drop(list(self.owned))
-            stop.wait(1)
-        return None
+        with ExitStack() as stack:
+            stack.callback(lambda: self.consumer.close())
+            stack.enter_context(closing(self.member))
+            stack.enter_context(closing(self.restorer))
+            lookout = Lookout(self.feed, done := Event())
+            lookout.start()
+            stack.callback(done.set)
+            while not stop.is_set() and not (self.job.exit_at_end and self._finished()):
+                self.member.poll()
+                self._open_restored()
+                if not self.owned:
+                    stop.wait(WAIT)
+                for batch in consume(self.consumer) if self.owned else ():
+                    self._process(batch)
+                self._heed(lookout)
+                self._commit_if_due()
+            self._hand_over(list(self.owned.values()))
 
-    def _consume(self, stop: Event) -> None:
-        if self.job.exit_at_end and not self.ends:
-            self.ends = {partition: self._watermarks(partition)[1] for partition in range(self.job.partitions)}
-        self.consumer.subscribe([self.job.topic], on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost)
-        due = 0.0
-        while not stop.is_set():
-            for batch in consume(self.consumer):
-                if batch.partition in self.owned:
-                    self._process(batch, self.owned[batch.partition])
-            self.monitor.beat()
-            finished = bool(self.ends and self.owned) and all(o.position >= self.ends[p] for p, o in self.owned.items())
-            if self.alerts or self.rejects or finished or time.monotonic() >= due:
-                self._commit()
-                due = time.monotonic() + COMMIT_SECONDS
-                if self.ends and (finished or not self.owned) and self._group_finished():
-                    return
-        self._commit()
-
-    def _process(self, batch: Batch, owned: Owned) -> None:
-        began = time.monotonic()
-        records = batch.records
-        if owned.learning:
-            history, records = records.split(owned.alert_from)
-            self.monitor.learned(owned.pipeline.process(history))
-            if batch.next_offset >= owned.alert_from:
-                owned.learning = False
-                self.alerts += owned.pipeline.ledger.firing()
-        outcome = owned.pipeline.process(records)
-        self.alerts += outcome.alerts
-        self.rejects += [(batch.partition, reject) for reject in outcome.rejects]
-        owned.position = max(owned.position, batch.next_offset)
-        self.monitor.processed(outcome)
-        self.monitor.timed(time.monotonic() - began, batch.newest and time.time() - batch.newest)
-        self._show(batch.partition)
-
-    def _commit(self) -> None:
-        if self.alerts or self.rejects or any(owned.done != owned.committed for owned in self.owned.values()):
-            offsets = {partition: owned.done for partition, owned in self.owned.items()}
-            self.publisher.commit(self.alerts, self.rejects, offsets, self.consumer.consumer_group_metadata())
-            self.monitor.published(self.alerts)
-            self.alerts, self.rejects = [], []
-            for partition, offset in offsets.items():
-                self.owned[partition].committed = offset
-
-    def _group_finished(self) -> bool:
-        wanted = [TopicPartition(self.job.topic, partition) for partition in self.ends]
-        return all(found.offset >= self.ends[found.partition] for found in self.consumer.committed(wanted, TIMEOUT))
-
-    def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        starts = []
-        for found in consumer.committed(partitions, TIMEOUT) if partitions else []:
-            low, high = self._watermarks(found.partition)
-            committed = found.offset if found.offset >= 0 else None
-            alert_from = committed if committed is not None else low if self.job.from_beginning else high
-            origin = Origin(self.job.topic, self.job.group, found.partition, self.job.partitions)
-            owned = Owned(
-                Pipeline.new(self.job.settings, origin), max(low, alert_from - HISTORY), alert_from, committed
-            )
-            self.owned[found.partition] = owned
-            starts.append(TopicPartition(self.job.topic, found.partition, owned.position))
-            log.info(
-                "Partition %d: learning from offset %d, alerting from %d.", found.partition, owned.position, alert_from
-            )
-            self._show(found.partition)
-        consumer.incremental_assign(starts)
+    def assigned(self, partitions: list[int]) -> None:
+        if partitions:
+            log.info("Restoring partitions %s.", partitions)
+        self.restorer.begin(partitions)
+        self.monitor.restoring.update(partitions)
         self.monitor.joined = True
 
-    def _revoked(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self._commit()
-        self._drop([revoked.partition for revoked in partitions])
+    def revoked(self, partitions: list[int]) -> None:
+        self._hand_over([self.owned[number] for number in partitions if number in self.owned])
+        self._drop(partitions)
 
-    def _lost(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self._drop([lost.partition for lost in partitions])
+    def lost(self, partitions: list[int]) -> None:
+        log.warning("Partitions %s were taken from this worker, which the group had not heard from.", partitions)
+        self.monitor.joined = False
+        self._drop(partitions)
+
+    def _open_restored(self) -> None:
+        for number, start in self.restorer.finished():
+            self.owned[number] = Partition(number, start, self.feed, self.monitor)
+            self.resting[number] = 0.0
+            self._show(self.owned[number])
+            self.monitor.restored(number, start.skipped)
+        for number in [number for number, until in self.resting.items() if until < time.monotonic()]:
+            del self.resting[number]
+            self.consumer.incremental_assign([TopicPartition(self.feed.topic, number, self.owned[number].position)])
 
     def _drop(self, partitions: list[int]) -> None:
+        self.restorer.cancel(partitions)
+        for number in partitions:
+            self.monitor.release(number)
+            if self.owned.pop(number, None) and self.resting.pop(number, None) is None:
+                self.consumer.incremental_unassign([TopicPartition(self.feed.topic, number)])
+
+    def _restore(self, partitions: list[int], why: str) -> None:
+        log.warning("Going back to what is committed, since %s.", why)
+        self._drop(partitions)
+        self.assigned(partitions)
+
+    def _process(self, batch: Batch) -> None:
+        if not (partition := self.owned.get(batch.partition)) or batch.partition in self.resting:
+            return
+        if batch.out_of_range:
+            self._commit([partition], MANY_CHUNKS)
+            if batch.partition in self.owned:
+                self._restore([batch.partition], f"the log has no offset {partition.position}")
+            return
+        began = time.monotonic()
+        try:
+            partition.process(batch)
+        except RegistryOutage as outage:
+            log.warning("%s", outage)
+            self.consumer.incremental_unassign([TopicPartition(self.feed.topic, batch.partition)])
+            self.resting[batch.partition] = time.monotonic() + REST_SECONDS
+            return
+        self.monitor.timed(time.monotonic() - began, batch.newest and time.time() - batch.newest)
+        self._show(partition)
+
+    def _heed(self, lookout: Lookout) -> None:
+        for number, end, seconds in lookout.idle():
+            if self.job.ticks and number in self.owned:
+                self.owned[number].idle(end, seconds)
+                self._show(self.owned[number])
+        lookout.partitions = list(self.owned)
+        self.monitor.beat(connected=lookout.connected and self.refused_since is None and not self.resting)
+
+    def _commit_if_due(self) -> None:
+        live = [partition for partition in self.owned.values() if partition.live]
+        if not any(partition.journal.upload for partition in live):  # one at a time, to bound the memory
+            due = [partition for partition in live if partition.journal.snapshot_due]
+            if due:
+                min(due, key=lambda partition: partition.journal.saved_at).snapshot()
+        lags = [self._lag(partition) for partition in live if partition.pressing]
+        pause = QUIET_SECONDS if not lags else BEHIND_SECONDS if min(lags) > BEHIND else 0.0
+        if time.monotonic() - self.committed_at >= pause:
+            self._commit(live, MANY_CHUNKS if pause else FEW_CHUNKS)
+
+    def _commit(self, partitions: Iterable[Partition], chunks: int) -> bool:
+        sealed = []
         for partition in partitions:
-            self.owned.pop(partition, None)
-            self.monitor.partitions.pop(partition, None)
-        self.alerts = [alert for alert in self.alerts if alert.source.partition in self.owned]
-        self.rejects = [reject for reject in self.rejects if reject[0] in self.owned]
+            partition.seal(MANY_CHUNKS if partition.rebasing else chunks)
+            if partition.sealed:
+                sealed.append(partition)
+        result = Result.COMMITTED
+        if sealed:
+            output = [write for partition in sealed for write in partition.sealed.output]
+            state = [write for each in sealed for write in self.store.writes(each.number, each.sealed.changes)]
+            result = self.publisher.commit(output, state, [each.mark for each in sealed if each.mark], self.member)
+            self.monitor.commits[result.name.lower()] += 1
+        self.committed_at = time.monotonic()
+        if result is Result.COMMITTED:
+            self.refused_since = None
+            for partition in sealed:
+                partition.committed()
+            return True
+        self.refused_since = self.refused_since or self.committed_at
+        if result is Result.UNKNOWN or self.committed_at - self.refused_since > REFUSED_SECONDS:
+            self.refused_since = None
+            self._restore(list(self.owned), "a commit failed")
+        return False
 
-    def _show(self, partition: int) -> None:
-        owned = self.owned[partition]
-        _, high = self.consumer.get_watermark_offsets(TopicPartition(self.job.topic, partition), cached=True)
-        self.monitor.show(partition, owned.pipeline, lag=max(high - owned.position, 0), learning=owned.learning)
+    def _hand_over(self, partitions: list[Partition]) -> None:
+        """Commit, and then snapshot, so that the next owner has nothing to replay."""
+        deadline, tries = time.monotonic() + HANDOVER_SECONDS, 3
+        for partition in partitions:
+            if partition.live and partition.journal.work and time.monotonic() < deadline:
+                partition.snapshot()
+        while tries and time.monotonic() < deadline:
+            partitions = [partition for partition in partitions if self.owned.get(partition.number) is partition]
+            if not self._commit(partitions, MANY_CHUNKS):
+                tries -= 1
+            elif not any(partition.pressing for partition in partitions):
+                return
 
-    def _watermarks(self, partition: int) -> tuple[int, int]:
-        return self.consumer.get_watermark_offsets(TopicPartition(self.job.topic, partition), TIMEOUT)
+    def _finished(self) -> bool:
+        """Whether the group has committed all that was there at the start."""
+        if not self.monitor.joined or self.restorer.loading or time.monotonic() - self.checked_at < 0.1:
+            return False
+        with suppress(KafkaException):
+            ends = self.feed.finish_line()
+            if not ends or not all(p.live and p.position >= ends.get(p.number, 0) for p in self.owned.values()):
+                return False
+            self.checked_at = time.monotonic()
+            if not self._commit(list(self.owned.values()), MANY_CHUNKS) or any(p.pressing for p in self.owned.values()):
+                return False
+            others = [number for number in ends if number not in self.owned]
+            done = offsets.committed(self.feed.admin, self.job.group, self.feed.topic, others) if others else {}
+            return all(number in done and done[number].offset >= ends[number] for number in others)
+        return False
+
+    def _lag(self, partition: Partition) -> int:
+        _, high = self.consumer.get_watermark_offsets(TopicPartition(self.feed.topic, partition.number), cached=True)
+        return max(high - partition.position, 0)
+
+    def _show(self, partition: Partition) -> None:
+        self.monitor.show(partition.number, partition.pipeline, lag=self._lag(partition), learning=not partition.live)

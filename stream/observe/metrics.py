@@ -19,9 +19,14 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         m = self.monitor
         yield _counter("events", "Events read, not counting history.", m.events)
-        yield _counter("history_events", "Events learned from in silence, before alerting began.", m.history)
+        yield _counter("history_events", "Events learned from or replayed in silence, before alerting.", m.history)
         yield _counter("anomalous_events", "Events that scored above the threshold.", m.anomalous)
         yield _counter("tombstones", "Records with no value, which are skipped.", m.tombstones)
+        yield _counter("filtered_events", "Events that did not meet --where.", m.filtered)
+        yield _counter("late_events", "Events that came after their window had closed.", m.late)
+        yield _counter("stray_events", "Events whose time was far off, and was set aside.", m.strays)
+        yield _counter("windows", "Windows closed, one for each key.", m.windows)
+        yield _counter("ticks", "Times that the clock of an idle partition was moved.", m.ticks)
         yield _counter("retrains", "Times that a forest was trained.", m.retrains)
         yield _counter("drifts", "Times that drift was found.", m.drifts)
         yield _counter("evicted_keys", "Idle keys forgotten at the key limit.", m.evicted)
@@ -32,6 +37,13 @@ class Metrics(Collector):
             labels: m.alerts[labels] for labels in product(("firing", "resolved"), ("info", "warning", "critical"))
         }
         yield _counters("alerts", "Messages published to the alert topic.", ["status", "severity"], alerts)
+
+        commits = {(result,): m.commits[result] for result in ("committed", "refused", "unknown")}
+        yield _counters("commits", "Attempts to commit alerts, state and offsets.", ["result"], commits)
+        yield _counter("restores", "Times that a partition was taken up.", m.restores)
+        yield _counter("skipped_records", "Offsets never scored, because of retention or a reset.", m.skipped)
+        yield GaugeMetricFamily("isowatch_connected", "1 while Kafka answers and takes commits.", m.connected)
+        yield GaugeMetricFamily("isowatch_restoring_partitions", "Partitions being loaded.", len(m.restoring))
 
         yield _histogram("score", "Anomaly scores, in decades of surprise.", m.scores)
         yield _histogram("batch_duration_seconds", "Time to process one partition's batch.", m.batch_seconds)

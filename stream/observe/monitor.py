@@ -48,6 +48,11 @@ class Monitor:
     scored: int = 0
     anomalous: int = 0
     tombstones: int = 0
+    filtered: int = 0
+    late: int = 0
+    strays: int = 0
+    windows: int = 0
+    ticks: int = 0
     retrains: int = 0
     evicted: int = 0
     incidents: int = 0
@@ -58,7 +63,12 @@ class Monitor:
     batch_seconds: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
     latency: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
     partitions: dict[int, PartitionState] = field(default_factory=dict)
+    restoring: set[int] = field(default_factory=set)  # partitions whose state is being loaded
+    restores: int = 0
+    skipped: int = 0
+    commits: Counter[str] = field(default_factory=Counter)  # by result
     joined: bool = False
+    connected: bool = True
     started: float = field(default_factory=time.monotonic)
     last_beat: float = field(default_factory=time.monotonic)
     logged: set[str] = field(default_factory=set)
@@ -69,10 +79,20 @@ class Monitor:
 
     @property
     def ready(self) -> bool:
-        return self.healthy and self.joined and not any(state.learning for state in list(self.partitions.values()))
+        catching_up = self.restoring or any(state.learning for state in list(self.partitions.values()))
+        return self.healthy and self.joined and self.connected and not catching_up
 
-    def beat(self) -> None:
-        self.last_beat = time.monotonic()
+    def beat(self, *, connected: bool = True) -> None:
+        self.last_beat, self.connected = time.monotonic(), connected
+
+    def restored(self, partition: int, skipped: int) -> None:
+        self.restoring.discard(partition)
+        self.restores += 1
+        self.skipped += skipped
+
+    def release(self, partition: int) -> None:
+        self.restoring.discard(partition)
+        self.partitions.pop(partition, None)
 
     def learned(self, outcome: Outcome) -> None:
         self.history += outcome.events
@@ -81,6 +101,10 @@ class Monitor:
     def processed(self, outcome: Outcome) -> None:
         self.events += outcome.events
         self.tombstones += outcome.tombstones
+        self.filtered += outcome.filtered
+        self.late += outcome.late
+        self.strays += outcome.strays
+        self.windows += outcome.windows
         self.retrains += outcome.retrains
         self.evicted += outcome.evicted
         self.rejects.update(reject.reason.value for reject in outcome.rejects)

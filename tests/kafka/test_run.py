@@ -6,11 +6,10 @@ import signal
 import pytest
 
 from deploy.kafka.local import free_port
-from tests.support.commands import background, eventually, isowatch, json_lines, write_lines
+from tests.support.commands import ANY_PORT, background, eventually, isowatch, json_lines, write_lines
 from tests.support.kafka import produce, read_all
 from tests.support.streams import eventful, events
 
-ANY_PORT = ("--listen", "127.0.0.1:0")
 DRAIN = ("--from", "beginning", "--exit-at-end", *ANY_PORT)
 
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("isowatch"))
+ANY_PORT = ("--listen", "127.0.0.1:0")
 
 
 def isowatch(*arguments, status=0, **options):
@@ -49,14 +50,29 @@ class Background:
         except urllib.error.HTTPError as error:
             return error.code, ""
 
+    @property
+    def ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return self.get("/readyz")[0] == 200
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log.read_text()
+
+    def failure(self):
+        """What it said, once it has ended with an error."""
+        assert self.process.wait(90) in (1, 2)
+        assert "Traceback" not in self.log.read_text()
+        return self.log.read_text()
+
     def metric(self, name):
         return sum(map(float, re.findall(rf"^{re.escape(name)}(?:{{.*}})? (\S+)$", self.get("/metrics")[1], re.M)))
 
 
 @contextmanager
-def background(log, *arguments):
+def background(log, *arguments, **options):
     with log.open("wb") as output:
-        process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=output, stderr=output)
+        process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=output, stderr=output, **options)
     try:
         yield Background(process, log)
     finally:

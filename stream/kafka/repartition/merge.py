@@ -1,0 +1,66 @@
+"""Interleaves the source partitions by event time, so that the result's clock is the least of theirs."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from stream.kafka.repartition.inspector import Inspected
+
+IDLE_SECONDS = 2.0  # at its end, after which a partition holds no other back; nor does it hold one record for longer
+LOOKAHEAD = 4  # records, so that one wrong time cannot block those behind it
+
+
+@dataclass
+class Lane:
+    """One source partition."""
+
+    next_offset: int  # to read
+    queue: deque[tuple[float, Inspected]] = field(default_factory=deque)  # each with when it arrived
+    at_end: bool = False
+    last_arrival: float = -math.inf
+    last_time: float = -math.inf
+
+    @property
+    def done(self) -> int:
+        """The offset before which all is released."""
+        return int(self.queue[0][1].message.offset()) if self.queue else self.next_offset
+
+    @property
+    def head_time(self) -> float:
+        return min(record.time for _, record in islice(self.queue, LOOKAHEAD))
+
+    def add(self, records: list[Inspected], next_offset: int, now: float) -> None:
+        """No records means that the partition is read to its end."""
+        self.queue.extend((now, record) for record in records)
+        self.next_offset, self.at_end = max(self.next_offset, next_offset), not records
+        if records:
+            self.last_arrival, self.last_time = now, records[-1].time
+
+
+def release(lanes: dict[int, Lane], now: float) -> Iterator[Inspected]:
+    """Every record that no active partition can still precede, in order."""
+    empty = [lane for lane in lanes.values() if not lane.queue]
+    if not all(lane.at_end for lane in empty):
+        return
+    watermark = min((_promise(lane, now) for lane in empty), default=math.inf)
+    heads = sorted((lane.head_time, partition) for partition, lane in lanes.items() if lane.queue)
+    while heads:
+        time, partition = heapq.heappop(heads)
+        lane = lanes[partition]
+        if time > watermark and now - lane.queue[0][0] < IDLE_SECONDS:
+            continue
+        yield lane.queue.popleft()[1]
+        if lane.queue:
+            heapq.heappush(heads, (lane.head_time, partition))
+        elif lane.at_end:
+            watermark = min(watermark, _promise(lane, now))
+        else:
+            return
+
+
+def _promise(lane: Lane, now: float) -> float:
+    """The time that the next record of an empty lane is taken not to precede."""
+    return lane.last_time if now - lane.last_arrival < IDLE_SECONDS else math.inf

@@ -1,0 +1,1 @@
+"""What a group remembers, in its compacted state topic."""
