@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from stream.cli import sources
@@ -58,7 +59,11 @@ def _config(schema: Schema, settings: Settings, events: int, source: dict[str, A
     for name, value in given.items():
         if name not in ("roles", "aggregates"):
             spelled = (
-                f"{value:.15g}s" if name in DURATIONS else f"{value * 86_400:f}/day" if name == "budget" else value
+                f"{value:.15g}s"
+                if name in DURATIONS
+                else f"{Decimal(f'{value * 86_400:.12g}'):f}/day"
+                if name == "budget"
+                else value
             )
             yield f"{name} = {_toml(spelled)}"
     yield from (f"# {name} = {value}  # {why}" for name, (value, why) in _hints(schema).items() if name not in given)
