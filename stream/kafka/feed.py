@@ -54,5 +54,9 @@ class Feed:
         return self._first_ends
 
     @cached_property
+    def group_offsets(self) -> offsets.GroupOffsets:
+        return offsets.GroupOffsets(self.cluster, self.job.group, settled=False)
+
+    @cached_property
     def _first_ends(self) -> dict[int, int]:
         return offsets.ends(self.admin, self.job.topic, range(self.charter.partitions))

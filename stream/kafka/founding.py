@@ -143,7 +143,7 @@ class Founding:
     def _provide(self, topic: OwnTopic) -> int:
         """Returns its number of partitions."""
         self.topics.ensure(topic.name, topic.partitions, topic.settings)
-        partitions = self.topics.partitions(topic.name)
+        partitions = len(self.topics.describe(topic.name).partitions)
         if partitions < topic.least_partitions:
             raise Failure(f"The topic {topic.name} needs {topic.least_partitions} partitions or more. Add some.")
         try:
@@ -159,11 +159,11 @@ class Founding:
         return partitions
 
     def _committed(self, group: str) -> dict[int, Any]:
-        return offsets.committed(self.topics.admin, group, self.job.topic, range(self.partitions))
+        return offsets.GroupOffsets(self.cluster, group).of(self.job.topic, range(self.partitions))
 
     def _group_is_running(self) -> bool:
-        (answer,) = self.topics.admin.describe_consumer_groups([self.job.group], request_timeout=TIMEOUT).values()
-        return bool(answer.result().members)
+        groups = self.topics.admin.list_consumer_groups(request_timeout=TIMEOUT).result().valid
+        return any(each.group_id == self.job.group and each.state.name not in ("EMPTY", "DEAD") for each in groups)
 
 
 def _shape(job: Job) -> dict[str, Any]:

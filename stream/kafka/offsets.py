@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
-from stream.kafka.cluster import TIMEOUT
+from stream.kafka.cluster import TIMEOUT, Cluster
 
 EARLIEST, LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
@@ -20,16 +20,25 @@ def ends(admin: AdminClient, topic: str, partitions: Iterable[int]) -> dict[int,
     return _listed(admin, topic, partitions, LATEST)
 
 
-def committed(
-    admin: AdminClient, group: str, topic: str, partitions: Iterable[int], *, settled: bool = True
-) -> dict[int, TopicPartition]:
-    """For the partitions that have an offset. If `settled`, raises while a transaction that would move one is open."""
-    asked = ConsumerGroupTopicPartitions(group, [TopicPartition(topic, partition) for partition in partitions])
-    answer = admin.list_consumer_group_offsets([asked], require_stable=settled, request_timeout=TIMEOUT)[group]
-    found = answer.result().topic_partitions
-    if error := next((each.error for each in found if each.error), None):
-        raise KafkaException(error)
-    return {each.partition: each for each in found if each.offset >= 0}
+class GroupOffsets:
+    """Asks through a consumer. The admin client's call for this can abort the process when a broker restarts."""
+
+    def __init__(self, cluster: Cluster, group: str, *, settled: bool = True) -> None:
+        """If `settled`, an answer waits for any transaction that would move an offset."""
+        self.consumer = cluster.consumer(group, {} if settled else {"isolation.level": "read_uncommitted"})
+
+    def of(self, topic: str, partitions: Iterable[int]) -> dict[int, TopicPartition]:
+        """For the partitions that have one."""
+        asked = [TopicPartition(topic, partition) for partition in partitions]
+        self.consumer.poll(0)  # or its errors would pile up
+        found = self.consumer.committed(asked, TIMEOUT) if asked else []
+        if error := next((each.error for each in found if each.error), None):
+            raise KafkaException(error)
+        return {each.partition: each for each in found if each.offset >= 0}
+
+    def reached(self, topic: str, ends: dict[int, int]) -> bool:
+        done = self.of(topic, ends)
+        return all(partition in done and done[partition].offset >= end for partition, end in ends.items())
 
 
 def _listed(admin: AdminClient, topic: str, partitions: Iterable[int], which: Any) -> dict[int, int]:

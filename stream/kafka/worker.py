@@ -15,7 +15,6 @@ from threading import Event
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from stream.kafka import offsets
 from stream.kafka.batches import BATCH, WAIT, Batch, consume
 from stream.kafka.feed import Feed
 from stream.kafka.lookout import Lookout
@@ -196,9 +195,8 @@ class Worker:
             self.checked_at = time.monotonic()
             if not self._commit(list(self.owned.values()), MANY_CHUNKS) or any(p.pressing for p in self.owned.values()):
                 return False
-            others = [number for number in ends if number not in self.owned]
-            done = offsets.committed(self.feed.admin, self.job.group, self.feed.topic, others) if others else {}
-            return all(number in done and done[number].offset >= ends[number] for number in others)
+            others = {number: end for number, end in ends.items() if number not in self.owned}
+            return not others or self.feed.group_offsets.reached(self.feed.topic, others)
         return False
 
     def _lag(self, partition: Partition) -> int:

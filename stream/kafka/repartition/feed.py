@@ -21,6 +21,7 @@ class RoutedFeed(Feed):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.topic = self.job.repartition_topic
+        self._routed = offsets.GroupOffsets(self.cluster, self.job.router_group, settled=False)
         self._goal: dict[int, int] = {}  # the input's ends when the router last reached its goal
         self._goal_set = -CURRENT_SECONDS
         self._finish_line: dict[int, int] | None = None
@@ -43,15 +44,11 @@ class RoutedFeed(Feed):
     def survey(self, partitions: list[int]) -> dict[int, int]:
         ends, now = super().survey(partitions), time.monotonic()
         current = now - self._goal_set < CURRENT_SECONDS
-        if self._routed_up_to(self._goal):
+        if self._routed.reached(self.job.topic, self._goal):
             self._goal, self._goal_set = offsets.ends(self.admin, self.job.topic, range(self.check())), now
         return ends if current else {}
 
     def finish_line(self) -> dict[int, int] | None:
-        if not self._finish_line and self._routed_up_to(self._first_ends):
+        if not self._finish_line and self._routed.reached(self.job.topic, self._first_ends):
             self._finish_line = offsets.ends(self.admin, self.topic, range(len(self.charter.routed_starts)))
         return self._finish_line
-
-    def _routed_up_to(self, ends: dict[int, int]) -> bool:
-        done = offsets.committed(self.admin, self.job.router_group, self.job.topic, ends, settled=False) if ends else {}
-        return all(partition in done and done[partition].offset >= end for partition, end in ends.items())

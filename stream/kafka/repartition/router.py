@@ -51,6 +51,7 @@ class Router:
             monitor,
         )
         self.inspector = Inspector(self.job.settings, feed.translate)
+        self.offsets = offsets.GroupOffsets(feed.cluster, self.job.router_group)
         self.terms = 0  # grows whenever the work is gained or lost
         self.elected = False
 
@@ -136,7 +137,7 @@ class Router:
 
     def _load(self, stop: Event) -> Progress:
         job, charter, admin, partitions = self.job, self.charter, self.feed.admin, range(self.feed.check())
-        committed = offsets.committed(admin, job.router_group, job.topic, partitions)
+        committed = self.offsets.of(job.topic, partitions)
         with closing(self.feed.cluster.consumer(job.router_group)) as consumer:
             stored = dict(read_log(admin, consumer, job.state_topic, [0], stop)).get(ROUTED)
         progress = decode(stored, Progress) if stored else None

@@ -52,11 +52,11 @@ class MemoryStore:
 class KafkaStore:
     def __init__(self, cluster: Cluster, group: str, watched: str, topic: str, partitions: int) -> None:
         self.cluster, self.group, self.watched, self.topic, self.partitions = cluster, group, watched, topic, partitions
-        self.admin = cluster.admin()
+        self.admin, self.offsets = cluster.admin(), offsets.GroupOffsets(cluster, group)
 
     def load(self, partitions: list[int], cancelled: Event) -> dict[int, Stored]:
-        # First, since it shows that a former owner's last transaction is settled.
-        committed = offsets.committed(self.admin, self.group, self.watched, partitions)
+        # First, since it waits for a former owner's last transaction.
+        committed = self.offsets.of(self.watched, partitions)
         stored = {str(partition): Stored({}, committed.get(partition)) for partition in partitions}
         with closing(self.cluster.consumer(self.group)) as consumer:
             for key, value in read_log(self.admin, consumer, self.topic, set(map(self._home, partitions)), cancelled):
