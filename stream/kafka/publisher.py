@@ -4,6 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
@@ -58,7 +59,8 @@ class Transactional:
             _resuming(lambda: self.producer.commit_transaction(TIMEOUT))
         except KafkaException as exception:
             result = self._recover(exception.args[0], begun)
-        self.producer.poll(0)
+        with suppress(KafkaException):  # a fatal error, which the next commit meets too
+            self.producer.poll(0)
         if self.suspect and begun:
             self._renew()
         return result

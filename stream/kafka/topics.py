@@ -3,12 +3,14 @@
 import difflib
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType  # type: ignore[attr-defined]
 
 from stream.errors import Failure
+from stream.kafka import offsets
 from stream.kafka.cluster import TIMEOUT, Cluster
 
 PATIENCE = 5.0  # seconds; at the start, a user is waiting and a typing error is likelier than an outage
@@ -51,7 +53,10 @@ class Topics:
                 remedy = "Have it created, or name another. `isowatch check` lists what to ask for."
                 raise Failure(f"Cannot create the topic {topic!r}: {self.cluster.explain(error)}. {remedy}") from None
         deadline = time.monotonic() + PATIENCE
-        while topic not in self.visible() and time.monotonic() < deadline:
+        while time.monotonic() < deadline:  # until its partitions have leaders
+            with suppress(KafkaException):
+                offsets.ends(self.admin, topic, range(len(self.describe(topic).partitions)))
+                return
             time.sleep(0.05)
 
     def visible(self) -> dict[str, Any]:
