@@ -12,7 +12,7 @@ from detectors.arrays import DAY, HOUR, Array, Floats, Ints, Record, kernel, wid
 
 WEEK = 7 * DAY
 BEATS = 6  # that a regular key may miss
-DEVIATIONS = 50  # of its gaps; for Poisson arrivals that is 38 mean gaps, which chance never makes
+DEVIATIONS = 36  # of its gaps; for Poisson arrivals that is 27 mean gaps, which chance makes once in billions
 MEMORY = 64  # gaps
 TENURE = 5  # times its limit, that a key must have been present before it can be missed
 SETTLED = 8  # events after a lapse, before another one is news

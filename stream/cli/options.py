@@ -160,7 +160,7 @@ key = option(
 _EVENTS = together(
     key,
     option("--time", metavar="FIELD", help="Event time. Default: a field such as `timestamp`, else Kafka's time."),
-    option("--time-format", metavar="FORMAT", help="As for strptime, such as '%d/%m/%Y %H:%M'; or `excel`."),
+    option("--time-format", metavar="FORMAT", help="As for strptime, such as '%d/%m/%Y %H:%M'; `excel`; `epoch`."),
     option("--timezone", default="UTC", metavar="ZONE", help="For daily rhythm, and times with no zone. Default: UTC."),
     option("--fields", metavar="A,B", callback=_names, help="Score only these. Default: all numbers and categories."),
     option("--ignore", metavar="A,B", callback=_names, help="Do not score these."),

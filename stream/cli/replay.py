@@ -1,6 +1,5 @@
 """isowatch replay"""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,7 +22,7 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
     paths = [Path(path).resolve() for path in (source["file"], alerts, scores, flagged) if path]
     if len(set(paths)) < len(paths):
         raise BadSetting("FILE, --alerts, --scores and --flagged must be different files, or one would be overwritten.")
-    monitor, counts = Monitor(), Counter[str]()
+    monitor = Monitor()
     pipelines: dict[Origin, Pipeline] = {}
     with ExitStack() as stack:
         batches = sources.batches(settings, stack.enter_context(terminal.progress("Replaying")), **source)
@@ -37,7 +36,6 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
             outcome = pipelines[origin].process(records, flag=bool(flagged))
             monitor.processed(outcome)
             monitor.published(outcome.alerts)
-            counts.update(filtered=outcome.filtered, late=outcome.late, strays=outcome.strays, windows=outcome.windows)
             if score_writer:
                 score_writer.write(origin.partition, outcome.scored)
             if flagged_file:
@@ -52,10 +50,10 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
         pipeline.schema.settle(settings)
         pipeline.schema.check(settings)
         monitor.show(origin.partition, pipeline, lag=0, learning=False)
-    counts["open"] = (
+    left_open = (
         sum(pipeline.windows.count_open(span) for pipeline in pipelines.values()) if (span := settings.span) else 0
     )
-    terminal.summarise(monitor, counts)
+    terminal.summarise(monitor, left_open)
     if monitor.rejects and not monitor.events:
         raise Failure("No record could be read. Events must be JSON objects, or rows of a CSV or Parquet file.")
     complaints = [missing_inputs(pipeline.schema, settings) for pipeline in pipelines.values()]

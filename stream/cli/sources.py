@@ -10,6 +10,7 @@ from stream.cli.signals import stop_on_signals
 from stream.errors import BadSetting, Failure
 from stream.events.records import Records
 from stream.files import read_events
+from stream.kafka import secrets
 from stream.pipeline.ledger import Origin
 from stream.registry import RegistryOutage, Translator
 from stream.settings import Settings
@@ -36,7 +37,7 @@ def batches(
     if file:
         return _from_file(file, settings, progress)
     if brokers and topic:
-        return _from_topic(brokers, topic, kafka, Translator(registry), progress)
+        return _from_topic(brokers, topic, kafka, Translator(secrets.resolved(registry)[0]), progress)
     raise BadSetting("Name a FILE, or give both --brokers and --topic.")
 
 

@@ -197,6 +197,8 @@ def _time_spelling(
 ) -> tuple[Spelling, str | None] | None:
     if not (form := settings.time_format):
         return timing.spelling(name, sample, named=bool(settings.time), final=final)
+    if form == Spelling.EPOCH:
+        return Spelling.EPOCH, None
     if not math.isnan(times.to_time(sample[-1], ZoneInfo("UTC"), form)):
         return Spelling.FORMATTED, form
     if final:

@@ -11,6 +11,7 @@ from stream.events.times import Spelling
 from stream.events.values import to_number
 
 PLAUSIBLE = 6e8, 4e9  # 1989 to 2096: a number in between is a time at first sight
+SERIAL_DAYS = 30_000, 60_000  # 1982 to 2064, as spreadsheets count
 
 
 def spelling(name: str, sample: list[Value], *, named: bool, final: bool) -> tuple[Spelling, str | None] | None:
@@ -20,6 +21,12 @@ def spelling(name: str, sample: list[Value], *, named: bool, final: bool) -> tup
     """
     if not final:
         return _at_a_glance(sample[-1])
+    numbers = list(map(to_number, sample))
+    if all(SERIAL_DAYS[0] < number < SERIAL_DAYS[1] for number in numbers) and numbers == sorted(numbers):
+        raise BadSetting(
+            f"In {name!r}, {sample[0]!r} could be a spreadsheet's date or a count of seconds. Say which, with "
+            f"--time-format {times.SPREADSHEET} or --time-format {Spelling.EPOCH}"
+        )
     plain = (times.spelling_of(value) if named or not to_number(value) < 1e8 else None for value in sample)
     if commonest := Counter(plain).most_common(1)[0][0]:
         return commonest, None

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from stream.events.records import Category, Fault
@@ -11,6 +11,7 @@ from stream.events.records import Category, Fault
 LARGEST_RECORD = 8 << 20  # bytes; Kafka's own default is 1 MB
 MOST_FIELDS = 2000
 DEEPEST = 8  # an object nested deeper is one opaque value
+MOST_NESTED = 100  # well within what recursive code can follow from anywhere in a program
 LONGEST_CATEGORY = 256
 BLANKS = ("", "-", "n/a", "N/A", "null", "NULL", "nan", "NaN")  # say nothing about what a field is
 KEY_JOINT = "\x1f"  # between the parts of a key; unlike the slash that people see, it is in none of them
@@ -37,10 +38,20 @@ def parse(record: bytes) -> Leaves:
         raise Unreadable(Fault.TOO_DEEP) from None
     if not isinstance(event, dict):
         raise Unreadable(Fault.NOT_AN_OBJECT)
+    if record.count(b"{") + record.count(b"[") > MOST_NESTED and _too_deep(event):
+        raise Unreadable(Fault.TOO_DEEP)
     leaves = list(islice(_leaves(event), MOST_FIELDS + 1))
     if len(leaves) > MOST_FIELDS:
         raise Unreadable(Fault.TOO_MANY_FIELDS)
     return {".".join(path): (path, value) for path, value in leaves}
+
+
+def _too_deep(event: dict[str, Any]) -> bool:
+    level: list[Any] = [event]
+    for _ in range(MOST_NESTED):
+        inside = chain.from_iterable(outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [value for value in inside if isinstance(value, dict | list)]
+    return bool(level)
 
 
 def _leaves(event: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -4,7 +4,6 @@ import logging
 import re
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -65,8 +64,7 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
         yield lambda fraction: bar.update(handle, total=1, completed=fraction)
 
 
-def summarise(monitor: "Monitor", counts: Counter[str] | None = None) -> None:
-    counts = counts or Counter()
+def summarise(monitor: "Monitor", open_windows: int | None = None) -> None:
     seconds = time.monotonic() - monitor.started
     rate = (monitor.events + monitor.history) / seconds
     history = f", after learning from {monitor.history:,}" if monitor.history else ""
@@ -74,13 +72,14 @@ def summarise(monitor: "Monitor", counts: Counter[str] | None = None) -> None:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in monitor.rejects.most_common())
     tombstones = f"; tombstones skipped: {monitor.tombstones:,}" if monitor.tombstones else ""
     say(f"Rejects:   {reasons or 'none'}{tombstones}")
-    if counts["filtered"]:
-        say(f"Filtered:  {counts['filtered']:,} did not meet the condition")
-    if counts["strays"]:
-        say(f"Strays:    {counts['strays']:,} with a time over a day off, which was set aside", "yellow")
-    if counts["windows"] or counts["open"] or counts["late"]:
-        windows = f"{counts['windows']:,} closed, {counts['open']:,} left open; late events: {counts['late']:,}"
-        say(f"Windows:   {windows}", "yellow" if counts["late"] else "")
+    if monitor.filtered:
+        say(f"Filtered:  {monitor.filtered:,} did not meet the condition")
+    if monitor.strays:
+        say(f"Strays:    {monitor.strays:,} with a time over a day off, which was set aside", "yellow")
+    if monitor.windows or open_windows or monitor.late:
+        left_open = "" if open_windows is None else f", {open_windows:,} left open"
+        windows = f"{monitor.windows:,} closed{left_open}; late events: {monitor.late:,}"
+        say(f"Windows:   {windows}", "yellow" if monitor.late else "")
     still_open = sum(state.open_incidents for state in monitor.partitions.values())
     details = f" ({still_open:,} still open)" if still_open else ""
     others = f"anomalous events: {monitor.anomalous:,}; drift notices: {monitor.drifts:,}"

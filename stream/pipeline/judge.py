@@ -84,9 +84,10 @@ class Judge:
         return Finding(key, fields, window, self._kept(batch.record(row)) if self.keep else None)
 
     def _kept(self, record: bytes | None) -> dict[str, Any] | None:
-        if record is None:
+        try:
+            leaves = values.parse(record or b"").items()
+        except values.Unreadable:  # the fault lies in an ignored field, which decoding skipped
             return None
-        leaves = values.parse(record).items()
         return {name: values.to_kept(value) for name, (_, value) in leaves if any(covers(k, name) for k in self.keep)}
 
 

@@ -35,6 +35,9 @@ class Notices:
             outcome.warnings.append(
                 "No field can be scored, so only silence is watched. Name some with --fields, or count with --window."
             )
+        for name in filter(None, map(schema.find, settings.key_fields)):
+            if name not in decided:
+                outcome.warnings.append(f"The key field {name!r} has had no value yet, so it tells no events apart.")
         if schema.knows_time(settings) and not schema.time:
             unread = [name for name in fresh if time_rank(name) is not None and name not in schema.columns]
             if unread or settings.window:

@@ -48,6 +48,9 @@ def test_a_date_that_reads_two_ways_needs_a_format():
     with pytest.raises(BadSetting, match="--time-format '%d/%m/%Y %H:%M' or --time-format '%m/%d/%Y %H:%M'"):
         times_read(texts)
     assert times_read(texts, time_format="%d/%m/%Y %H:%M").tolist() == list(range(START, START + 3600, 60))
+    with pytest.raises(BadSetting, match="--time-format excel or --time-format epoch"):
+        times_read([45355.5] * 40)
+    assert times_read([45355.5], time_format="epoch").tolist() == [45355.5]
     assert times_read([45355.5], time_format="excel").tolist() == [START + 43_200]
     with pytest.raises(BadSetting, match="does not fit"):
         times_read(texts, time_format="%Y")
@@ -94,6 +97,12 @@ def test_every_anomalous_event_is_flagged_with_its_id(rng):
     assert len({flagged.id for flagged in run.flagged}) == len(run.flagged) > len(run.pages)
 
 
+def test_an_ignored_field_cannot_spoil_an_alert(rng):
+    records = events(v=spiked(rng), id=range(1500), tags=[[0]] * 1500)
+    records[1400] = records[1400].replace(b"[0]", b"9" * 5000)
+    assert 1400 in replay(records, keep=("id",)).paged_at
+
+
 def test_new_settings_of_the_same_shape_keep_the_models(rng):
     records = events(v=spiked(rng), ref=spiked(rng, at=1200))
     pipeline = replay(records[:1100]).pipeline
@@ -110,10 +119,11 @@ def test_new_settings_of_the_same_shape_keep_the_models(rng):
         (events(request_id=range(50)), {}, "No field can be scored"),
         ([b"hello"] * 200, {}, "No recent record could be read"),
         (events(v=[0.5] * 50) + events(v=["12 ms"] * 2000), {}, "No scored field has held a number"),
+        (events(k=[None] * 50, v=[0.5] * 50), {"key": "k"}, "The key field 'k' has had no value"),
         (events(v=[0.5] * 1000), {"where": "rsik = high"}, "'rsik', but no event has such a field"),
         ([b'{"timestamp": "week %d, on the day", "v": 1}' % i for i in range(50)], {}, "No field gives the time"),
     ],
-    ids=["identifiers", "unreadable", "changed type", "misspelled", "unknown time"],
+    ids=["identifiers", "unreadable", "changed type", "empty key", "misspelled", "unknown time"],
 )
 def test_watching_nothing_is_said_loudly(records, settings, warning):
     assert warning in replay(records, [50], **settings).warnings
@@ -122,7 +132,7 @@ def test_watching_nothing_is_said_loudly(records, settings, warning):
 def test_a_record_past_a_limit_is_refused():
     large = b'{"v": 1, "text": "%s"}' % (b"x" * values.LARGEST_RECORD)
     wide = json.dumps(dict.fromkeys(map(str, range(values.MOST_FIELDS + 1)), 1)).encode()
-    deep = b'{"v":' * 5000 + b"1" + b"}" * 5000
+    deep = b'{"v":' + b"[" * values.MOST_NESTED + b"]" * values.MOST_NESTED + b"}"
     run = replay([*events(v=[0.5] * 40, text=["a b c d"] * 40), large, wide, deep])
     assert [reject.reason for reject in run.rejects] == ["too_large", "too_many_fields", "too_deep"]
     assert len(run.pipeline.schema.fields) == 3
