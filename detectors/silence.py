@@ -13,6 +13,7 @@ from detectors.arrays import DAY, HOUR, Array, Floats, Ints, Record, kernel, wid
 WEEK = 7 * DAY
 BEATS = 6  # that a regular key may miss
 DEVIATIONS = 36  # of its gaps; for Poisson arrivals that is 27 mean gaps, which chance makes once in billions
+FINEST = 0.5  # seconds; a key's events that follow sooner tell nothing about silences, and are passed over
 MEMORY = 64  # gaps
 TENURE = 5  # times its limit, that a key must have been present before it can be missed
 SETTLED = 8  # events after a lapse, before another one is news
@@ -30,7 +31,7 @@ class Turn(IntEnum):
 
 KEY = np.dtype(
     [(name, "f8") for name in ("seen", "local", "tenure")]
-    + [(name, "f4") for name in ("mean", "deviation", "longest", "limit")]
+    + [(name, "f4") for name in ("mean", "deviation", "longest", "limit", "patience")]
     + [(name, "u1") for name in ("gaps", "unsettled", "listed", "gone", "firing", "rested")],
     align=True,
 )
@@ -85,7 +86,7 @@ class Silence:
         whole = self.keys[0]
         if whole["firing"] or whole["unsettled"] or not 0 < TENURE * whole["limit"] <= whole["tenure"]:
             return np.inf
-        rest = _rest(self.rests[0], whole["local"]) if whole["rested"] else 0.0
+        rest = _rest(self.rests, 0, whole["local"]) if whole["rested"] else 0.0
         return float(whole["seen"] + max(float(whole["limit"]) * 2 ** int(self.fleet["slack"][0]), rest))
 
     def idle(self, elapsed: float) -> Array:
@@ -130,15 +131,17 @@ def _listen(
         for turn in range(2 if slots[row] else 1):
             slot = turn * slots[row]
             key = keys[slot]
+            patience[row], resumes[row] = key.patience, 0
+            if key.limit and now - key.seen < FINEST:
+                continue
             gap = now - key.seen if key.limit else 0.0
             known = 0 < TENURE * key.limit <= key.tenure
-            resumes[row] = 0
             if known and gap > key.limit / 2:
-                odd = gap > _rest(rests[slot], key.local)
+                odd = gap > _rest(rests, slot, key.local)
                 if odd and (not slot or key.seen >= fleet.resumed):
                     _count_pause(pauses, gap / key.limit, fleet)
                 if gap > key.limit:
-                    _remember_rest(rests[slot], key.local, gap)
+                    _remember_rest(rests, slot, key.local, gap)
                     key.rested, key.unsettled, resumes[row] = True, SETTLED, odd and paging
             if key.firing:
                 count = _record(turns[count], count, row, slot, Turn.RETURNED.value, key, now, 0)
@@ -151,8 +154,9 @@ def _listen(
                     fleet.listed += 1
             _learn(key, gap, known, least)
             key.seen, key.local, key.firing, key.gone = now, local[row], False, False
-            expected = paging and known and not (key.rested and _rest(rests[slot], key.local))
-            patience[row] = max(2 * key.mean + 14 * key.deviation, 1.5 * key.longest) if expected else np.inf
+            expected = paging and known and not (key.rested and _rest(rests, slot, key.local))
+            key.patience = max(2 * key.mean + 14 * key.deviation, 1.5 * key.longest) if expected else np.inf
+            patience[row] = key.patience
 
         if now >= fleet.next_fading:
             fleet.next_fading, fleet.gone, fleet.presence = now + HALF_LIFE, fleet.gone / 2, fleet.presence / 2
@@ -173,7 +177,7 @@ def _listen(
             if now - key.seen < WEEK + limit:
                 continue
             count, key.firing = _record(turns[count], count, row, slot, Turn.EXPIRED.value, key, now, 0), False
-        elif now - key.seen <= _rest(rests[slot], key.local):
+        elif now - key.seen <= _rest(rests, slot, key.local):
             continue
         elif not key.unsettled and TENURE * key.limit <= key.tenure:
             key.firing = paging and fleet.gone < CROWD + fleet.presence / DAY
@@ -221,25 +225,25 @@ def _count_pause(pauses: Floats, limits: float, fleet: Record) -> None:
 
 
 @kernel
-def _rest(rests: Floats, began: float) -> float:
+def _rest(rests: Floats, slot: int, began: float) -> float:
     """How long a silence that began at this local time may last, going by earlier days and weeks."""
     allowed = 0.0
     for i in range(RESTS):
-        period, margin = DAY if i else WEEK, min(rests[i, 1], 2 * HOUR)
-        periods = np.rint((began - rests[i, 0]) / period)
-        if 1 <= periods <= 4 and abs(began - rests[i, 0] - periods * period) <= margin:
-            allowed = max(allowed, rests[i, 1] + 2 * margin)
+        period, margin = DAY if i else WEEK, min(rests[slot, i, 1], 2 * HOUR)
+        periods = np.rint((began - rests[slot, i, 0]) / period)
+        if 1 <= periods <= 4 and abs(began - rests[slot, i, 0] - periods * period) <= margin:
+            allowed = max(allowed, rests[slot, i, 1] + 2 * margin)
     return allowed
 
 
 @kernel
-def _remember_rest(rests: Floats, began: float, length: float) -> None:
+def _remember_rest(rests: Floats, slot: int, began: float, length: float) -> None:
     place = 0
     if length < DAY:
         place = 1
         for i in range(2, RESTS):
-            place = i if rests[i, 0] < rests[place, 0] else place
-    rests[place, 0], rests[place, 1] = began, length
+            place = i if rests[slot, i, 0] < rests[slot, place, 0] else place
+    rests[slot, place, 0], rests[slot, place, 1] = began, length
 
 
 @kernel

@@ -12,7 +12,7 @@ from msgspec import Meta
 from stream.events.roles import Role
 from stream.events.schema import Field, Schema
 from stream.events.times import Spelling
-from stream.events.values import BLANKS, LONGEST_CATEGORY
+from stream.events.values import BLANKS, LONGEST_CATEGORY, Path
 
 Text = Annotated[str, Meta(max_length=LONGEST_CATEGORY)]
 Whole = Annotated[int, Meta(ge=1 - 2**63, le=2**63 - 1)]
@@ -37,7 +37,8 @@ UNNAMEABLE = re.compile(r'["\\\x00-\x1f]')  # in a struct
 class Layout:
     """One JSON object. Its members are fields, by name, or further objects."""
 
-    def __init__(self, schema: Schema, fields: dict[str, Field] | None = None, depth: int = 0) -> None:
+    def __init__(self, schema: Schema, fields: dict[str, Field] | None = None, path: Path = ()) -> None:
+        depth = len(path)
         leaves: dict[str, str] = {}
         objects: dict[str, dict[str, Field]] = {}
         for name, field in (schema.fields if fields is None else fields).items():
@@ -48,13 +49,13 @@ class Layout:
                 objects.setdefault(member, {})[name] = field
             else:
                 leaves[member] = name
-        self.members: dict[str, str | Layout] = leaves | {m: Layout(schema, f, depth + 1) for m, f in objects.items()}
+        self.members: dict[str, str | Layout] = leaves | {m: Layout(schema, f, (*path, m)) for m, f in objects.items()}
         self.struct = msgspec.defstruct(
             "Event",
             [(f"m{i}", *_type_and_default(member, schema)) for i, member in enumerate(self.members.values())],
             rename={f"m{i}": member for i, member in enumerate(self.members)},
-            # An unknown member must reach the survey, unless the schema has no room for it.
-            forbid_unknown_fields=not schema.full,
+            # An unknown member must reach the schema, unless that has no room for it.
+            forbid_unknown_fields=schema.has_room(path),
             frozen=True,
             gc=False,
         )

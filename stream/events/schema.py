@@ -17,6 +17,7 @@ from stream.settings import Settings
 
 SAMPLE = 32  # values that a field must show before it gets a role, unless the settings give it one
 MOST_COLUMNS = 500
+MOST_GROWTHS = 200  # events that bring one object new members, after which it is a map and its names are data
 PATIENCE = 1000  # events in which a field that the settings name must appear
 BY_SETTINGS = "by the settings"
 
@@ -39,10 +40,19 @@ class Schema:
     time: str | None = None
     time_format: str | None = None
     sampled: bool = False  # some field has shown a whole sample
+    growths: dict[str, int] = field(default_factory=lambda: {"": 0})  # of each object, by dotted name
 
     @property
     def full(self) -> bool:
         return len(self.fields) >= MOST_FIELDS
+
+    @property
+    def maps(self) -> list[str]:
+        return [name for name, growths in self.growths.items() if growths >= MOST_GROWTHS]
+
+    def has_room(self, path: Path) -> bool:
+        """Whether the object at this path, or the nearest known one around it, may get new members."""
+        return not self.full and self.growths[self._nearest(path)] < MOST_GROWTHS
 
     def find(self, wanted: str) -> str | None:
         """The field that a name in the settings means."""
@@ -60,9 +70,9 @@ class Schema:
     def lesson(self, leaves: Leaves, settings: Settings) -> bool:
         """Whether learning from this event may add a field or give one its role. If not, it is learned from now."""
         sampled = []
-        for name, (_, value) in leaves.items():
+        for name, (path, value) in leaves.items():
             found = self.fields.get(name)
-            if not found and not self.full:
+            if not found and self.has_room(path[:-1]):
                 return True
             if found and found.role is Role.UNDECIDED and not is_blank(value):
                 if len(found.sample) == SAMPLE - 1 or _given(name, settings) or self._may_be_time(name, settings):
@@ -73,11 +83,15 @@ class Schema:
         return False
 
     def learn(self, leaves: Leaves, settings: Settings) -> None:
+        new = {name: path for name, (path, _) in leaves.items() if name not in self.fields and self.has_room(path[:-1])}
+        for grown in {self._nearest(path[:-1]) for path in new.values()}:
+            self.growths[grown] += 1
+        for name, path in sorted(new.items())[: MOST_FIELDS - len(self.fields)]:
+            self.fields[name] = Field(path)
+            for depth in range(1, len(path)):
+                self.growths.setdefault(".".join(path[:depth]), 0)
         for name in sorted(leaves, key=lambda name: (roles.time_rank(name) or 0, name)):
-            path, value = leaves[name]
-            if name not in self.fields and not self.full:
-                self.fields[name] = Field(path)
-            found = self.fields.get(name)
+            found, value = self.fields.get(name), leaves[name][1]
             if found and found.role is Role.UNDECIDED and not is_blank(value):
                 found.sample.append(_sampled(value))
                 self._decide(name, settings, final=len(found.sample) >= SAMPLE)
@@ -121,6 +135,9 @@ class Schema:
         for name in names:
             groups.setdefault(self.role_of(name), []).append(name)
         return "Field roles. " + "; ".join(f"{role}: {', '.join(group)}" for role, group in sorted(groups.items()))
+
+    def _nearest(self, path: Path) -> str:
+        return next(name for depth in range(len(path), -1, -1) if (name := ".".join(path[:depth])) in self.growths)
 
     def _may_be_time(self, name: str, settings: Settings) -> bool:
         if self.time or settings.time:

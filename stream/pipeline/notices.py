@@ -55,6 +55,8 @@ class Notices:
             outcome.warnings.append("Some records look like Avro, Protobuf or JSON Schema. Give --schema-registry URL.")
         if schema.full:
             outcome.warnings.append(f"The events have had {MOST_FIELDS:,} different fields. New ones are not watched.")
+        for name in schema.maps:
+            outcome.warnings.append(f"The members of {name or 'the events'} keep changing. New ones are not watched.")
         if seen < PATIENCE <= seen + len(events):
             schema.check(settings)
             outcome.warnings += filter(None, [missing_inputs(schema, settings)])

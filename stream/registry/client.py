@@ -32,7 +32,7 @@ class Registry:
     def __init__(self, settings: dict[str, str]) -> None:
         try:
             numbers = {name: int(settings[name]) for name in NUMERIC if name in settings}
-            self.client = SchemaRegistryClient(DEFAULTS | settings | numbers)
+            self.client: Any = SchemaRegistryClient(DEFAULTS | settings | numbers)
         except (ValueError, TypeError, OSError) as error:
             # A bad URL may hold a password, and the client's message repeats it.
             cause = str(error).replace(settings["url"], "(it must start with http:// or https://)")

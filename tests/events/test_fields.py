@@ -129,6 +129,16 @@ def test_watching_nothing_is_said_loudly(records, settings, warning):
     assert warning in replay(records, [50], **settings).warnings
 
 
+def test_an_object_keyed_by_identifiers_does_not_crowd_out_later_fields(rng):
+    v = spiked(rng, 3000, 2900).tolist()
+    records = [
+        json.dumps({"users": {f"u{i}": {"n": 1}}} | ({"v": v[i]} if i > 2200 else {})).encode() for i in range(3000)
+    ]
+    run = replay(records)
+    assert 2900 in run.paged_at
+    assert "members of users keep changing" in run.warnings
+
+
 def test_a_record_past_a_limit_is_refused():
     large = b'{"v": 1, "text": "%s"}' % (b"x" * values.LARGEST_RECORD)
     wide = json.dumps(dict.fromkeys(map(str, range(values.MOST_FIELDS + 1)), 1)).encode()

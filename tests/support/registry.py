@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
 from threading import Thread
+from typing import Any
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -76,7 +77,7 @@ def running_registry():
             registry.shutdown()
 
 
-def message_classes(**protos):
+def message_classes(**protos: str) -> dict[str, Any]:
     """What a producer would generate from these files' texts, by full name."""
     with tempfile.TemporaryDirectory() as folder:
         for name, text in protos.items():
