@@ -144,7 +144,8 @@ def _listen(
                     _remember_rest(rests, slot, key.local, gap)
                     key.rested, key.unsettled, resumes[row] = True, SETTLED, odd and paging
             if key.firing:
-                count = _record(turns[count], count, row, slot, Turn.RETURNED.value, key, now, 0)
+                _record(turns[count], row, slot, key, now)
+                turns[count].turn, count = Turn.RETURNED.value, count + 1
             if key.gone:
                 fleet.gone = max(fleet.gone - 1, 0)
             if known and slot:
@@ -176,7 +177,8 @@ def _listen(
         if key.firing:
             if now - key.seen < WEEK + limit:
                 continue
-            count, key.firing = _record(turns[count], count, row, slot, Turn.EXPIRED.value, key, now, 0), False
+            _record(turns[count], row, slot, key, now)
+            turns[count].turn, count, key.firing = Turn.EXPIRED.value, count + 1, False
         elif now - key.seen <= _rest(rests, slot, key.local):
             continue
         elif not key.unsettled and TENURE * key.limit <= key.tenure:
@@ -191,8 +193,9 @@ def _listen(
                         others += other.seen >= key.seen - limit and now - other.seen > other.limit / 2
                     if others + 1 >= CROWD:
                         fleet.crowd_from, fleet.crowd_until = key.seen - limit, now
-                count = _record(turns[count], count, row, slot, turn, key, now, others if others + 1 >= CROWD else 0)
-                turns[count - 1].limit = limit
+                entry, count = turns[count], count + 1
+                _record(entry, row, slot, key, now)
+                entry.turn, entry.limit, entry.others = turn, limit, others if others + 1 >= CROWD else 0
                 continue
         fleet.listed -= 1
         listed[fleet.cursor], key.listed = listed[fleet.listed], False
@@ -247,7 +250,6 @@ def _remember_rest(rests: Floats, slot: int, began: float, length: float) -> Non
 
 
 @kernel
-def _record(entry: Record, count: int, row: int, slot: int, turn: int, key: Record, now: float, others: int) -> int:
-    entry.row, entry.slot, entry.turn, entry.others = row, slot, turn, others
+def _record(entry: Record, row: int, slot: int, key: Record, now: float) -> None:
+    entry.row, entry.slot, entry.others = row, slot, 0
     entry.silent, entry.usual, entry.limit = now - key.seen, key.mean, key.limit
-    return count + 1

@@ -111,9 +111,12 @@ class Decoder:
         for name, j in self.numbers.items():
             numbers[:, j] = np.fromiter(cells[name], np.float64, len(read))
         wanted = {name: name for name in schema.columns if name not in self.numbers} | self.inputs
+        seconds = self._times(schema.time, cells, stretch)[read] if schema.time else None
+        if seconds is not None and schema.hour:
+            seconds = times.at_hours(seconds, cells[schema.hour], self.zone)
         return Events(
             places=start + read,
-            times=self._times(schema.time, cells, stretch)[read] if schema.time else None,
+            times=seconds,
             keys=self._keys(cells, records, start + read),
             numbers=finite(numbers),
             columns=self.numbers,

@@ -12,7 +12,7 @@ from stream.events import roles, times, timing
 from stream.events.conditions import Bound
 from stream.events.roles import Role, Value
 from stream.events.times import Spelling
-from stream.events.values import LONGEST_CATEGORY, MOST_FIELDS, Leaves, Path, is_blank
+from stream.events.values import ABSENT, LONGEST_CATEGORY, MOST_FIELDS, Leaves, Path, is_blank
 from stream.settings import Settings
 
 SAMPLE = 32  # values that a field must show before it gets a role, unless the settings give it one
@@ -39,6 +39,7 @@ class Schema:
     columns: list[str] = field(default_factory=list)  # the fields that are scored
     time: str | None = None
     time_format: str | None = None
+    hour: str | None = None  # the field that completes a `time` which is only a date
     sampled: bool = False  # some field has shown a whole sample
     growths: dict[str, int] = field(default_factory=lambda: {"": 0})  # of each object, by dotted name
 
@@ -95,6 +96,8 @@ class Schema:
             if found and found.role is Role.UNDECIDED and not is_blank(value):
                 found.sample.append(_sampled(value))
                 self._decide(name, settings, final=len(found.sample) >= SAMPLE)
+        if self.time in leaves and not self.hour:
+            self._find_hour(leaves[self.time][1], leaves)
 
     def settle(self, settings: Settings) -> None:
         """Give a role to every field that has shown a value, however few."""
@@ -135,6 +138,14 @@ class Schema:
         for name in names:
             groups.setdefault(self.role_of(name), []).append(name)
         return "Field roles. " + "; ".join(f"{role}: {', '.join(group)}" for role, group in sorted(groups.items()))
+
+    def _find_hour(self, date: object, leaves: Leaves) -> None:
+        if ":" in str(date) or times.spelling_of(date) is Spelling.EPOCH:
+            return
+        for name, found in self.fields.items():
+            free = found.role in (Role.UNDECIDED, Role.IGNORED) and _parts(name) == ("time",)
+            if free and times.HOUR_ALONE.fullmatch(str(leaves.get(name, ABSENT)[1])):
+                self.hour, self.fields[name] = name, Field(found.path, Role.INPUT, "the hour of the day")
 
     def _nearest(self, path: Path) -> str:
         return next(name for depth in range(len(path), -1, -1) if (name := ".".join(path[:depth])) in self.growths)

@@ -23,6 +23,7 @@ IN_WORDS = ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%b %d 
 DATES = (*YEAR_FIRST, *DAY_FIRST, *MONTH_FIRST, *IN_WORDS, *(date.replace("%b", "%B") for date in IN_WORDS))
 HOURS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z", "%H:%M:%S%z", "%H:%M:%S.%f %z")
 HOUR_OF_DAY = re.compile(r"(?P<joint>,? |T|:)(?P<hour>\d\d?:\d\d.*)")
+HOUR_ALONE = re.compile(r"\s*(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(?:([AP])M)?\s*", re.IGNORECASE)
 COMPACT = {8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}  # by length; as epochs these would be in 1970 or after 2600
 SPREADSHEET, SPREADSHEET_EPOCH = "excel", datetime(1899, 12, 30)
 
@@ -80,6 +81,16 @@ def from_formatted(cells: list[object], zone: ZoneInfo, form: str | None) -> Flo
     return np.fromiter(map(seconds.__getitem__, cells), np.float64, len(cells))
 
 
+def at_hours(midnights: Floats, cells: list[object], zone: ZoneInfo) -> Floats:
+    """For a time that comes as two fields, a date and an hour of the day."""
+    seconds = {cell: _since_midnight(cell) for cell in set(cells)}
+    moments = midnights + np.fromiter(map(seconds.__getitem__, cells), np.float64, len(cells))
+    known = ~np.isnan(moments)
+    start, end = midnights[known], moments[known]
+    moments[known] -= (to_local(end, zone) - end) - (to_local(start, zone) - start)  # the clocks changed that day
+    return moments
+
+
 def from_epochs(numbers: Floats) -> Floats:
     """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a date before the year 5000."""
     size = abs(numbers)
@@ -115,6 +126,13 @@ def to_local(seconds: Floats, zone: ZoneInfo) -> Floats:
 def iso(seconds: float) -> str:
     moment = EPOCH.replace(tzinfo=UTC) + timedelta(milliseconds=round(seconds * 1000))
     return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+
+
+def _since_midnight(value: object) -> float:
+    if not (parts := HOUR_ALONE.fullmatch(str(value))):
+        return math.nan
+    hour = int(parts[1]) % 12 + 12 * (parts[4] in "Pp") if parts[4] else int(parts[1])
+    return 3600 * hour + 60 * int(parts[2]) + float(parts[3] or 0)
 
 
 def _tidied(value: object) -> str:

@@ -133,10 +133,8 @@ class Pipeline:
     def _take(self, records: Records, events: Events, judge: Judge) -> None:
         settings, span, offsets = self.settings, self.settings.span, records.offsets[events.places]
         if not self.schema.knows_time(settings):
-            if not span:
-                judge.outcome.scored.append(
-                    Scored(offsets, np.full(len(events), np.nan), events.keys).part(slice(None))
-                )
+            untimed = Scored(offsets, np.full(len(events), np.nan), events.keys)
+            judge.outcome.scored += [] if span else [untimed.part(slice(None))]
             return
         times = records.timestamps()[events.places] if events.times is None else events.times
         # One event must not move time so far that others become late.
@@ -152,25 +150,16 @@ class Pipeline:
         self._report_silence(heard.turns, offsets, now, judge.outcome)
 
         if span:
-            arrivals = Arrivals(
-                events, offsets, times, now, slots, wanted, heard, records.values if settings.keep else ()
-            )
+            to_keep = records.values if settings.keep else ()
+            arrivals = Arrivals(events, offsets, times, now, slots, wanted, heard, to_keep)
             self._judge_windows(self.windows.add(arrivals, self._current_plan(), span), span, judge)
-        elif len(chosen):
+            return
+        about, columns = Scored(offsets[wanted], times[wanted], chosen.keys), self.schema.columns
+        if columns and len(chosen):
             rows = Rows(elapsed[wanted], local[wanted], slots[wanted], self._coded(chosen, wanted))
-            about = Scored(offsets[wanted], times[wanted], chosen.keys)
-            if self.schema.columns:
-                judge.judge(
-                    Batch(
-                        rows,
-                        about,
-                        self.schema.columns,
-                        lambda row: records.values[chosen.places[row]],
-                        self.categories,
-                    )
-                )
-            else:
-                judge.outcome.scored.append(about.part(slice(None)))
+            judge.judge(Batch(rows, about, columns, lambda row: records.values[chosen.places[row]], self.categories))
+        else:
+            judge.outcome.scored.append(about.part(slice(None)))
 
     def _coded(self, events: Events, wanted: Flags) -> Floats:
         for j, name in enumerate(self.schema.columns):
@@ -187,13 +176,15 @@ class Pipeline:
         for closed in closings:
             keys = list(map(self.keys.names.__getitem__, closed.slots.tolist())) if self.settings.key else None
             held = Aggregated(span.length, closed.counts, closed.offsets, names, closed.values)
-            about, whole = Scored(closed.closers, closed.ends, keys, held), slice(closed.partial, None)
+            unscored = closed.partial if names else len(closed.ends)
+            about, whole = Scored(closed.closers, closed.ends, keys, held), slice(unscored, None)
             judge.outcome.windows += len(about)
-            if closed.partial:
-                judge.outcome.scored.append(about.part(slice(closed.partial)))
+            if unscored:
+                judge.outcome.scored.append(about.part(slice(unscored)))
             local = to_local(closed.ends - span.length, self._decoder.zone)
             rows = Rows(closed.elapsed, local, closed.slots, closed.values)[whole]
-            judge.judge(Batch(rows, about.part(whole), names, self.windows.latest_of(closed.offsets[whole, 1])))
+            if len(rows):
+                judge.judge(Batch(rows, about.part(whole), names, self.windows.latest_of(closed.offsets[whole, 1])))
 
     def _report_silence(self, turns: Array, offsets: Ints, now: Floats, outcome: Outcome) -> None:
         for turn in turns:

@@ -58,7 +58,7 @@ class Plan:
                 if aggregate.name not in found:
                     found[aggregate.name] = _value(aggregate.function, moments[:, self.series_of[aggregate.name]])
             columns = [found[f.above] / found[f.below] if isinstance(f, Ratio) else found[f.name] for f in self.scored]
-        values = np.stack(columns, axis=1)
+        values = np.stack(columns, axis=1) if columns else np.zeros((len(moments), 0))
         values[~(abs(values) < 1e150)] = np.nan
         return values
 

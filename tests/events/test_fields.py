@@ -43,6 +43,14 @@ def test_other_spellings_of_dates(form):
     np.testing.assert_array_equal(times_read([datetime.fromtimestamp(s, UTC).strftime(form) for s in seconds]), seconds)
 
 
+def test_a_date_and_an_hour_in_two_fields():
+    hours = {"1:30 AM": 0.5, "12:00 PM": 10, "23:15:00": 21.25}  # in UTC, as Berlin's clocks go forward
+    records = [json.dumps({"Date": "31.03.2024", "Time": hour, "v": 1}).encode() for hour in hours]
+    run = replay(records, timezone="Europe/Berlin")
+    found = np.concatenate([scored.times for scored in run.outcomes[0].scored])
+    assert ((found - START - 27 * 86_400) / 3600).tolist() == list(hours.values())
+
+
 def test_a_date_that_reads_two_ways_needs_a_format():
     texts = ["04/03/2024", *(f"04/03/2024 00:{minute:02}" for minute in range(1, 60))]
     with pytest.raises(BadSetting, match="--time-format '%d/%m/%Y %H:%M' or --time-format '%m/%d/%Y %H:%M'"):

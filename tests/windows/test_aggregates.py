@@ -106,6 +106,11 @@ def test_a_window_alone_summarises_each_field(rng):
     )
 
 
+def test_default_aggregates_can_be_ignored(rng):
+    run = replay(timed(range(0, 3000, 10), ms=rng.normal(80, 5, 300)), window=60.0, ignore=("count", "ms.max"))
+    assert list(run.windows[None, START + 1200]) == ["ms.mean"]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
