@@ -55,8 +55,9 @@ def compare(what: str, ours: Contender, against: str, theirs: Contender, rounds:
 
 def windows(rounds: int) -> None:
     keys = 100_000
-    values = list(chain.from_iterable(traffic(31 * keys, keys)))
-    windowed = Settings(key="host", window=10 * keys / 100)  # the traffic has 100 events a second
+    values = list(chain.from_iterable(traffic(30 * keys, keys)))
+    # Just under 10 events a key. The traffic starts on a multiple of this, so that every window is whole and scored.
+    windowed = Settings(key="host", window=9600.0)
     compare("Windows, 100,000 keys", partial(rate, values, windowed), "Per event", partial(rate, values), rounds)
 
 
