@@ -22,7 +22,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba. Never with fastmath: a row must score the same in any batch."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that only kernels call. It needs no way in from Python, which saves time when compiling."""
+    wrapperless = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **wrapperless)(function))
 
 
 def widened(array: Array, size: int, axis: int = 0, fill: float = 0) -> Array:

@@ -1,36 +1,39 @@
 """Notices when ordinary rows stop looking like the ordinary rows before them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from detectors.arrays import Floats
-from detectors.halfspace import HalfSpace
+import numpy as np
 
-TREES, HEIGHT, WINDOW = 8, 6, 192
+from detectors.arrays import Floats, Singles
+from detectors.models.halfspace import HalfSpace
+
+TREES, HEIGHT, WINDOW = 8, 6, 96
 SLACK, ALARM = 0.5, 16.0  # of the CUSUM test, in standard deviations of the score
-MEMORY = 512  # sampled rows over which the usual score is averaged
-WARM_UP = 64
+MEMORY = 256  # sampled rows over which the usual score is averaged
+WARM_UP = 48
 
 
 @dataclass
 class DriftWatch:
     """A CUSUM test for a lasting rise in the score that Half-Space Trees give to a sample of rows."""
 
-    trees: HalfSpace
+    trees: HalfSpace | None = None
+    sample: list[Singles] = field(default_factory=list)  # not yet looked at
     rows: int = 0
     mean: float = 0.0
     variance: float = 0.0
     evidence: float = 0.0
     resting: int = 0
 
-    @classmethod
-    def of(cls, n_fields: int) -> "DriftWatch":
-        return cls(HalfSpace(n_fields, TREES, HEIGHT, WINDOW))
+    def add(self, residuals: Singles) -> None:
+        self.sample += list(residuals)
 
-    def watch(self, residuals: Floats) -> bool:
-        """Whether drift shows in these standardised rows. One drift is reported once."""
-        drifted = False
-        for score in self.trees.score_and_learn(residuals):
+    def watch(self, spreads: Floats) -> bool:
+        """Whether drift shows in the rows added since the last look. One drift is reported once."""
+        self.trees = self.trees or HalfSpace(len(spreads), TREES, HEIGHT, WINDOW)
+        standard, self.sample, drifted = np.reshape(self.sample, (-1, len(spreads))) / spreads, [], False
+        for score in self.trees.score_and_learn(standard):
             if self.resting:
                 self.resting -= 1
             elif not math.isnan(score):

@@ -2,28 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from detectors.arrays import DAY, Array, Floats, Ints
-from detectors.attribution import SUSPECTS, shapley_shares
-from detectors.baselines import RESIDUAL, VALUE, Baselines, Seen
-from detectors.categories import Rarity
+from detectors.arrays import Flags, Floats, Ints
 from detectors.drift import DriftWatch
-from detectors.incidents import Incidents
-from detectors.scorer import Scorer
-from detectors.threshold import Threshold
+from detectors.incidents import CRITICAL, Incidents, Lesson
+from detectors.options import Options, Rule
+from detectors.scoring import rules as ruling
+from detectors.scoring.explanations import Explainer, usual_errors
+from detectors.scoring.scorer import Scorer
+from detectors.series.baselines import Baselines
+from detectors.series.categories import Rarity
+from detectors.series.cells import LONG_SECONDS
+from detectors.series.views import Seen, View
+from detectors.stages import Stages
+from detectors.threshold import LOWEST_DEFAULT, Threshold
+from detectors.verdicts import Verdicts
 from detectors.window import Window
 
 WARM_UP = 128  # rows before the first score
-SHORTEST_STAGE, LONGEST_STAGE = 16, 4096  # a stage grows with history: what is learned in it matters ever less
-RETRAIN_STAGES, RETRAIN_SECONDS = 8, DAY  # whichever comes first
-WINDOW_ROWS = 4096
+RETRAIN_STAGES = 8
 WINDOW_SAMPLE, DRIFT_SAMPLE = 128, 16  # rows taken from each stage
-SETTLING_STAGES = 32  # after drift, until the window has been renewed
-MEMORY_SECONDS = 28 * DAY
-BAND = 2.5  # spreads either side of the expected value, for explanations
+SETTLING_STAGES = 8  # after drift; by then the tails have enough blocks of the new kind
+LEAST_MEMORY = 4096  # rows of extremes, however slow the stream
+BAND_ROWS = 1024  # the latest, which give explanations their usual ranges
 
 
 @dataclass
@@ -41,64 +45,49 @@ class Rows:
 
 
 @dataclass
-class Verdicts:
-    """On consecutive rows that one state of the model judged."""
-
-    start: int
-    scores: Floats  # NaN while warming up
-    threshold: float
-    turns: Array  # of incidents.TURN; rows count from `start`
-    seen: Seen
-    usual_codes: dict[int, Ints]
-    drifted: bool = False  # found at the last of these rows
-
-
-class Blame(NamedTuple):
-    """For a category, `expected` is a code and the range is NaN."""
-
-    field: int
-    share: float
-    expected: float
-    low: float
-    high: float
-
-
-@dataclass
 class Model:
-    """Rows come in stages. Within a stage only baselines and incidents move; all else changes between
-    stages, whose ends depend on the count of rows alone. So batching changes no result.
+    """Within a stage only baselines and incidents move, row by row. All else changes between stages,
+    whose ends depend on the count of rows alone. So batching changes no result.
     """
 
+    options: Options
     threshold: Threshold
-    watch_drift: bool = True
-    baselines: Baselines = field(default_factory=Baselines)
-    rarities: dict[int, Rarity] = field(default_factory=dict)
-    scorer: Scorer = field(default_factory=Scorer)
+    baselines: Baselines
+    scorer: Scorer
+    window: Window
+    drift: DriftWatch | None
+    rarities: dict[int, Rarity] = field(default_factory=dict)  # by field, like the rules
+    rules: dict[int, Rule] = field(default_factory=dict)
     incidents: Incidents = field(default_factory=Incidents)
-    window: Window = field(default_factory=lambda: Window(np.zeros((WINDOW_ROWS, 0, 2))))
-    drift: DriftWatch | None = None
-    drift_sample: Floats = field(default_factory=lambda: np.zeros((0, 0)))
-    limits: Floats = field(default_factory=lambda: np.zeros((0, 2)))
-    n_fields: int = 0
-    position: int = 0
-    stage_rows: int = SHORTEST_STAGE
-    stage_end: int = SHORTEST_STAGE
-    stage_time: float = np.nan
-    gap: float = 1.0  # the usual seconds between rows
+    stages: Stages = field(default_factory=Stages)
+    bands: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    frozen: bool = False  # what is normal is fixed for good
     stages_untrained: int = 0
     stages_settling: int = 0
     trained_time: float = -np.inf
     retrains: int = 0
 
+    @classmethod
+    def new(cls, options: Options, threshold: Threshold) -> Self:
+        parts = Baselines(options.keyed), Scorer.new(options), Window.of(options.train_rows), DriftWatch()
+        return cls(options, threshold, *parts)
+
+    @property
+    def n_fields(self) -> int:
+        return len(self.baselines.peers)
+
+    @property
+    def position(self) -> int:
+        return self.stages.position
+
     def add_field(self, *, category: bool = False) -> None:
         if category:
             self.rarities[self.n_fields] = Rarity()
-        self.n_fields += 1
-        self.baselines.widen(0, self.n_fields)
-        self.scorer.widen(self.n_fields)
-        self.window.widen(self.n_fields)
-        self.limits = np.vstack((self.limits, (-np.inf, np.inf)))
-        self.drift, self.drift_sample = None, np.zeros((0, self.n_fields))
+        self.baselines.add_field()
+        self.scorer.extremes.add_field()
+        self.window.add_field()
+        self.bands = np.c_[self.bands, (0.0, 0.0)]
+        self.drift = self.drift and DriftWatch()
 
     def forget_keys(self, slots: Ints) -> Ints:
         """Free these slots for other keys. Returns those that had an open incident."""
@@ -106,98 +95,84 @@ class Model:
         self.baselines.forget(slots)
         return self.incidents.forget(slots)
 
+    def freeze(self) -> None:
+        """Take all rows so far as what is normal, and learn no more. Their incidents are forgotten."""
+        self._learn_stage(drifted=False, retrain=True)
+        self.frozen, self.drift, self.incidents = True, None, Incidents()
+
     def judge(self, rows: Rows) -> Iterator[Verdicts]:
         """Score the rows and learn from them. Verdicts can be explained until the next ones are asked for."""
         self._make_room(rows.slots)
         start = 0
         while start < len(rows):
-            part = rows[start : start + self.stage_end - self.position]
+            part = rows[start : start + self.stages.remaining]
             verdicts = self._judge(part, start)
-            stage_over = self.position == self.stage_end
-            verdicts.drifted = stage_over and self._drifted()
+            stage_over = self.stages.advance(part.elapsed)
+            if stage_over and self.drift and self.retrains:
+                verdicts.drifted = self.drift.watch(self.baselines.traits().spreads)
             yield verdicts
-            if stage_over:
-                self._next_stage(part.elapsed[-1].item(), verdicts.drifted)
+            if stage_over and self.position >= WARM_UP:
+                self._learn_stage(verdicts.drifted)
             start += len(part)
-
-    def explain(self, verdicts: Verdicts, rows: Ints) -> list[list[Blame]]:
-        """For each of these rows, the fields most to blame, in that order."""
-        if not len(rows):
-            return []
-        seen = verdicts.seen
-        odd, expected, spread = seen.views[rows], seen.expected[rows], seen.spread[rows]
-        usual = odd * 0
-        usual[:, :, VALUE] += expected
-        suspicion = self.scorer.field_surprises(odd) + np.nan_to_num(np.tanh(abs(odd[:, :, RESIDUAL]) / 10), nan=-1)
-        suspects = np.argsort(-suspicion, axis=1, kind="stable")[:, :SUSPECTS]
-        shares = shapley_shares(lambda views: self.scorer.score(views).total, odd, usual, suspects)
-
-        for j, codes in verdicts.usual_codes.items():
-            expected[:, j], spread[:, j] = codes[rows], np.nan
-        each, order = np.arange(len(rows))[:, None], np.argsort(-shares, axis=1, kind="stable")
-        fields = suspects[each, order]
-        expected, margin = expected[each, fields], BAND * spread[each, fields]
-        columns = (fields, shares[each, order], expected, expected - margin, expected + margin)
-        return [list(map(Blame, *row)) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
     def _make_room(self, slots: Ints) -> None:
         needed = int(slots.max(initial=0)) + 1
         if needed > len(self.incidents.keys):
-            self.baselines.widen(needed * 3 // 2, self.n_fields)
-            self.incidents.widen(needed * 3 // 2)
+            self.baselines.make_room(needed * 5 // 4)
+            self.incidents.widen(needed * 5 // 4)
 
     def _judge(self, rows: Rows, start: int) -> Verdicts:
-        if not self.position:
-            self.stage_time = rows.elapsed[0].item()
         values, usual_codes = rows.values.copy(), {}
         for j, rarity in self.rarities.items():
-            values[:, j], usual_codes[j] = rarity.observe(values[:, j])
-        seen = self.baselines.observe(rows.elapsed, rows.slots, values, self.limits)
-        scores = self.scorer.score(seen.views)
+            values[:, j], usual_codes[j] = rarity.observe(values[:, j], self.frozen)
+        seen, gaps = self.baselines.observe(rows.elapsed, rows.local, rows.slots, values, self.frozen)
+        judged = ruling.excused(seen, self.rules)
+        scores = self.scorer.score(judged) if self.retrains else None
+        total, level = scores.total if scores else np.full(len(rows), np.nan), self.threshold.level
+        if self.rules:
+            level = level if scores else LOWEST_DEFAULT  # hard limits need no warm-up
+            total = np.where(ruling.breaches(rows.values, self.rules).any(axis=1), np.fmax(total, CRITICAL * level), total)
+
         # A generous budget cannot be spent unless incidents end well before the next one is due.
-        haste = 5 * self.threshold.rate * self.gap if self.threshold.budget else 0.0
-        followed = self.incidents.follow(rows.elapsed, rows.slots, seen.gaps, scores.total, self.threshold.level, haste)
+        haste = 5 * self.threshold.rate * self.stages.gap if self.threshold.budget else 0.0
+        followed = self.incidents.follow(rows.elapsed, rows.slots, gaps, total, level, haste, hold=not self.frozen)
+        if not self.frozen:
+            lessons = np.full_like(followed.lessons, Lesson.ORDINARY) if self.stages_settling else followed.lessons
+            self.scorer.learn(seen, scores, lessons, max(LONG_SECONDS / self.stages.gap, LEAST_MEMORY))
+            if scores:
+                self.threshold.learn(scores.total, followed.peaks, followed.lessons)
+            self._sample(seen, followed.lessons == Lesson.ORDINARY)
+        explainer = Explainer(self.scorer, self.bands, self.baselines.peers["rhythmic"])
+        return Verdicts(start, total, level, followed.turns, gaps, rows.values, judged, usual_codes, self.rules, explainer)
 
-        self.scorer.learn(seen.views, scores, followed.ordinary, max(MEMORY_SECONDS / self.gap, WINDOW_ROWS))
-        if self.scorer.forest:
-            self.threshold.learn(scores.total, followed.peaks)
-            self.threshold.remember(scores.total[followed.ordinary])
-        self.window.add(seen.views[self._sample(followed.ordinary, WINDOW_SAMPLE), :, :2])
-        sample = seen.views[self._sample(followed.ordinary, DRIFT_SAMPLE), :, RESIDUAL]
-        self.drift_sample = np.concatenate((self.drift_sample, sample))
-        self.position += len(rows)
-        return Verdicts(start, scores.total, self.threshold.level, followed.turns, seen, usual_codes)
+    def _sample(self, seen: Seen, ordinary: Flags) -> None:
+        if len(picked := self.stages.pick(ordinary, WINDOW_SAMPLE)):
+            self.window.add(seen[picked])
+        if self.drift and self.retrains and len(picked := self.stages.pick(ordinary, DRIFT_SAMPLE)):
+            self.drift.add(seen.views[picked, :, View.STEP])
 
-    def _sample(self, wanted: Array, per_stage: int) -> Ints:
-        """Rows picked by position. The stride is odd, so that keys which take turns all get picked."""
-        stride = self.stage_rows // per_stage | 1
-        picked = np.arange(-self.position % stride, len(wanted), stride)
-        return picked[wanted[picked]]
-
-    def _drifted(self) -> bool:
-        sample, self.drift_sample = self.drift_sample, self.drift_sample[:0]
-        if not self.watch_drift or self.position <= WARM_UP:
-            return False
-        self.drift = self.drift or DriftWatch.of(self.n_fields)
-        return self.drift.watch(sample)
-
-    def _next_stage(self, now: float, drifted: bool) -> None:
-        stage_gap = (now - self.stage_time) / self.stage_rows
-        self.gap = max(self.gap + (stage_gap - self.gap) * self.stage_rows / self.position, 1e-6)
-        self.stage_time = now
-        self.stage_rows = min(max(self.position // 64, SHORTEST_STAGE), LONGEST_STAGE)
-        self.stage_end += self.stage_rows
-        if self.position < WARM_UP:
+    def _learn_stage(self, drifted: bool, retrain: bool = False) -> None:
+        if self.frozen:
             return
-
         self.stages_untrained += 1
         self.stages_settling = SETTLING_STAGES if drifted else max(self.stages_settling - 1, 0)
         if drifted:
-            self.window.keep_latest(4 * min(self.stage_rows, WINDOW_SAMPLE))
-        if drifted or self.stages_untrained >= RETRAIN_STAGES or now >= self.trained_time + RETRAIN_SECONDS:
-            self.scorer.retrain(self.window.rows(), self.baselines.predictable(), seed=self.position)
-            self.stages_untrained, self.trained_time = 0, now
-            self.retrains += 1
-        self.scorer.refit(self.baselines.units())
-        self.threshold.adapt(self.gap, drifting=self.stages_settling > 0)
-        self.limits = self.scorer.field_tails.reach(self.threshold.level, RESIDUAL)
+            self.window.keep_latest(4 * min(self.stages.rows, WINDOW_SAMPLE))
+        due = self.stages_untrained >= RETRAIN_STAGES or self.stages.time >= self.trained_time + self.options.retrain_seconds
+        if (retrain or drifted or due) and len(self.window):
+            self._retrain(drifted)
+        traits = self.baselines.traits()
+        self.scorer.refit(traits, trusting=self.stages_settling > 0)
+        self.threshold.adapt(self.stages.gap, drifting=self.stages_settling > 0)
+        self.baselines.settle(self.scorer.extremes.limits(max(self.threshold.level, LOWEST_DEFAULT)), traits)
+
+    def _retrain(self, drifted: bool) -> None:
+        for j in self.baselines.find_totals(excluded=self.rarities):
+            self.scorer.extremes.forget_field(j)
+            self.window.forget_field(j)
+        self.baselines.review_keys()
+        values, residuals, errors = self.window.rows()
+        self.scorer.retrain(values, residuals, self.baselines.traits(), self.position, drifted=drifted)
+        self.bands = usual_errors(errors[-BAND_ROWS:])
+        self.stages_untrained, self.trained_time = 0, self.stages.time
+        self.retrains += 1

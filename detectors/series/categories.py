@@ -17,27 +17,27 @@ class Rarity:
     def forget(self, codes: Ints) -> None:
         self.counts[codes[codes < len(self.counts)]] = 0
 
-    def observe(self, codes: Floats) -> tuple[Floats, Ints]:
+    def observe(self, codes: Floats, frozen: bool) -> tuple[Floats, Ints]:
         """Each row's rarity, in whole halvings, and the commonest code before it. NaN is a missing value."""
         needed = int(np.fmax.reduce(codes, initial=0)) + 1
         if needed > len(self.counts):
             self.counts = widened(self.counts, 2 * needed)
         rarity, usual = np.empty(len(codes)), np.empty(len(codes), np.int64)
-        self.commonest = _observe(np.ascontiguousarray(codes), self.counts, self.commonest, rarity, usual)
+        self.commonest = _observe(np.ascontiguousarray(codes), self.counts, self.commonest, float(not frozen), rarity, usual)
         return rarity, usual
 
 
 @kernel
-def _observe(codes: Floats, counts: Floats, commonest: int, rarity: Floats, usual: Ints) -> int:
+def _observe(codes: Floats, counts: Floats, commonest: int, weight: float, rarity: Floats, usual: Ints) -> int:
     for row in range(len(codes)):
         usual[row], rarity[row] = commonest, np.nan
         if codes[row] == codes[row]:
             code = int(codes[row])
-            counts[code] += 1
+            counts[code] += weight
             if counts[code] > counts[commonest]:
                 commonest = code
             # Whole halvings, so that values of about equal frequency look exactly alike.
-            rarity[row] = np.floor(np.log2(counts[commonest] / counts[code]))
+            rarity[row] = np.floor(np.log2(max(counts[commonest], 1.0) / max(counts[code], 1.0)))
             if counts[commonest] >= MEMORY:
                 for other in range(len(counts)):
                     counts[other] /= 2

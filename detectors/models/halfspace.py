@@ -8,7 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Array, Floats, Ints
+from detectors.models.scaling import Scaling
+from detectors.models.training import Training
 
 
 def _import_trees() -> Any:
@@ -48,12 +50,8 @@ class HalfSpace:
         self.trees.learn_one(dict.fromkeys(range(n_fields), 0.5))  # river builds its trees on the first row
 
     def score_and_learn(self, rows: Floats) -> Iterator[float]:
-        """Each row's score before it is learned, in nats; NaN until the first window is full.
-
-        `rows` (row, field) must be standardised. The trees only cut between 0 and 1, so they are squashed into that.
-        """
-        for squashed in (0.5 + np.nan_to_num(rows).clip(-4, 4) / 8).tolist():
-            features: Any = dict(enumerate(squashed))
+        """Each row's score before it is learned, in nats; NaN until the first window is full."""
+        for features in _squashed(rows):
             score = self.trees.score_one(features)
             warm = not self.trees._first_window
             self.trees.learn_one(features)
@@ -76,3 +74,26 @@ class HalfSpace:
 
     def _nodes(self) -> list[Any]:
         return [node for tree in self.trees.trees for node in tree.iter_dfs()]
+
+
+@dataclass
+class HalfSpaceScorer:
+    """The trees as a detector, with the training rows as their reference window."""
+
+    scaling: Scaling
+    trees: Any
+
+    @classmethod
+    def train(cls, training: Training) -> Self:
+        trees = HalfSpaceTrees(n_trees=25, window_size=len(training.sample), seed=training.seed)
+        for features in _squashed(training.scaling.columns(training.sample).T):
+            trees.learn_one(features)
+        return cls(training.scaling, trees)
+
+    def score(self, rows: Floats) -> Floats:
+        return -np.log1p(-np.fromiter(map(self.trees.score_one, _squashed(self.scaling.columns(rows).T)), np.float64))
+
+
+def _squashed(standard: Array) -> list[dict[int, float]]:
+    """The trees only cut between 0 and 1, which here spans four standard deviations either way."""
+    return [dict(enumerate(row)) for row in (0.5 + np.nan_to_num(standard).clip(-4, 4) / 8).tolist()]

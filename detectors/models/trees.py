@@ -7,7 +7,7 @@ that cannot split has an infinite cut, sends everything left and adds nothing to
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints, Singles, kernel
+from detectors.arrays import Array, Floats, Ints, Singles, inlined, kernel
 
 NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("size", "i4")], align=True)
 TRIES = 8  # draws for a field that still varies, before a level settles for one that may not
@@ -48,7 +48,7 @@ def grow(columns: Singles, sample: Ints, draws: Floats, cuts: Floats, fields: In
                 nodes[at[row]].size += 1
 
 
-@kernel
+@inlined
 def _varying_field(columns: Singles, sample: Ints, at: Ints, draws: Floats) -> int:
     """A random field, favouring each by the share of rows whose node it can still split."""
     field = 0
@@ -62,7 +62,7 @@ def _varying_field(columns: Singles, sample: Ints, at: Ints, draws: Floats) -> i
     return field
 
 
-@kernel
+@inlined
 def _larger_child(nodes: Array, i: int) -> int:
     return 2 * i + int(nodes[2 * i + 1].size > nodes[2 * i].size)
 
@@ -98,7 +98,7 @@ def plain_lengths(columns: Singles, fields: Ints, cuts: Singles, lengths: Single
                 sums[row] += length[at[row]]
 
 
-@kernel
+@inlined
 def _first_levels(a: Singles, b: Singles, c: Singles, d: Singles, cut: Singles, at: Array) -> None:
     """The first four levels as choices between values in registers, which compile to vector selects."""
     c1, c2, c3, c4, c5, c6, c7 = cut[1], cut[2], cut[3], cut[4], cut[5], cut[6], cut[7]
@@ -140,3 +140,14 @@ def open_lengths(columns: Singles, fields: Ints, nodes: Array, lengths: Singles,
                 at[row] = i + i + np.uint32(value > node.cut) if value == value else _larger_child(heap, int(i))
         for row in range(len(total)):
             total[row] += staying[row] * length[at[row]]
+
+
+@kernel
+def staying_inside(columns: Singles, low: Singles, high: Singles, chances: Singles) -> None:
+    """Lower `chances` to that of each row staying with a box, under a cut in the field where it is furthest out."""
+    for j in range(len(columns)):
+        width = high[j] - low[j]
+        for row in range(len(chances)):
+            excess = max(low[j] - columns[j, row], columns[j, row] - high[j])
+            if excess > 0:
+                chances[row] = min(chances[row], width / (width + excess))

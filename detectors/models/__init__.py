@@ -1,0 +1,1 @@
+"""Detectors that are fitted to a window of rows, and judge each row as a whole."""

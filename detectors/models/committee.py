@@ -1,0 +1,97 @@
+"""Several detectors fitted to the same rows, and their scores on one scale."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from detectors.arrays import Floats, kernel
+from detectors.models.training import Training, table
+from detectors.options import REDUCED
+
+CLASSES = {
+    "iforest": "forest.Forest",
+    "knn": "neighbours.Neighbours",
+    "relations": "relations.Relations",
+    "eif": "projections.ObliqueForest",
+    "pca": "projections.MinorComponents",
+    "hst": "halfspace.HalfSpaceScorer",
+    "zscore": "fences.ZScore",
+    "iqr": "fences.Fences",
+    "lof": "scikit.LocalOutlierFactor",
+    "ocsvm": "scikit.OneClassSvm",
+}
+# In a combined score; any other detector weighs 1. Distances lose their meaning as fields grow in number.
+DISTANCE_WEIGHTS, TELLING_FIELDS = {"knn": 2.0, "relations": 0.5}, 10
+SATURATION = 2.0  # of a distance, on the common scale: which of two far rows is odder is the forest's to say
+
+
+class Detector(Protocol):
+    def score(self, rows: Floats) -> Floats:
+        """A finite number for each of `rows` (row, field), whatever rows come with it. Higher is more anomalous."""
+
+
+def trainer(name: str) -> Callable[[Training], Detector]:
+    if name.startswith(REDUCED):
+        from detectors.models.projections import Reduced
+
+        return lambda training: Reduced.train(training, trainer(name.removeprefix(REDUCED)))
+    module, kind = CLASSES[name].split(".")
+    train: Callable[[Training], Detector] = getattr(import_module(f"detectors.models.{module}"), kind).train
+    return train
+
+
+@dataclass
+class Committee:
+    """On the common scale, 0 is a member's median score in training and 1 is its 90th percentile."""
+
+    members: dict[str, Detector]
+    n_fields: int
+    agree: int
+    sampled: Floats  # (row, member): the scores of a sample of the training rows
+    scale: Floats  # the median and the step to the 90th percentile, by member
+
+    @classmethod
+    def train(cls, training: Training, names: Sequence[str], agree: int = 1) -> Self:
+        members = {name: trainer(name)(training) for name in names}
+        sampled = np.stack([member.score(training.sample) for member in members.values()], axis=1)
+        median, high = np.sort(sampled, axis=0)[[len(sampled) // 2, len(sampled) * 9 // 10]]
+        scale = np.array([median, np.where(high > median, np.maximum(high - median, 0.02 * abs(median)), 0.02 * abs(median) + (median < 0.4))])
+        return cls(members, training.rows.shape[1], agree, sampled, scale)
+
+    def score(self, rows: ArrayLike) -> Floats:
+        """A number for each of `rows` (row, field). Higher is more anomalous."""
+        each = self.each(table(rows, fields=self.n_fields))
+        if len(self.members) == 1:
+            return each[:, 0]
+        return self.combined(each) if self.agree == 1 else np.sort(self.standard(each), axis=1)[:, -self.agree]
+
+    def each(self, rows: Floats) -> Floats:
+        """Every member's own score (row, member)."""
+        each = np.empty((len(rows), len(self.members)))
+        for i, member in enumerate(self.members.values() if len(rows) else ()):
+            each[:, i] = member.score(rows)
+        return each
+
+    def standard(self, each: Floats) -> Floats:
+        standard: Floats = (each - self.scale[0]) / self.scale[1]
+        return standard
+
+    def combined(self, each: Floats) -> Floats:
+        fading = min(TELLING_FIELDS / self.n_fields, 1.0)
+        weights = np.array([DISTANCE_WEIGHTS.get(name, 1 / fading) * fading for name in self.members])
+        softness = np.array([(name in DISTANCE_WEIGHTS) / SATURATION for name in self.members])
+        combined = np.zeros(len(each))
+        _combine(each, self.scale, weights, softness, combined)
+        return combined
+
+
+@kernel
+def _combine(each: Floats, scale: Floats, weights: Floats, softness: Floats, combined: Floats) -> None:
+    for i in range(len(weights)):
+        for row in range(len(each)):
+            standard = (each[row, i] - scale[0, i]) / scale[1, i]
+            combined[row] += weights[i] * standard / (1 + max(standard, 0.0) * softness[i])

@@ -1,0 +1,53 @@
+"""From rows in the user's units to columns that single precision can hold."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from detectors.arrays import Floats, Singles, kernel
+
+FAR = 1e15  # units; still safe to square
+
+
+@dataclass
+class Scaling:
+    """A field with no value in training has a NaN centre, and so is missing in every row."""
+
+    centre: Floats
+    unit: Floats
+
+    @classmethod
+    def by_range(cls, rows: Floats) -> Self:
+        """Around the median."""
+        ordered = np.sort(rows.T, axis=1)
+        last, each = np.count_nonzero(ordered == ordered, axis=1) - 1, np.arange(len(ordered))
+        width = ordered[each, last] - ordered[:, 0]
+        return cls(ordered[each, last // 2], np.where(width > 0, width, 1.0))
+
+    @classmethod
+    def by_deviation(cls, rows: Floats, least: Floats | float = 0.0) -> Self:
+        """Around the mean. A constant field is measured in hundredths of its level."""
+        present = rows == rows
+        with np.errstate(invalid="ignore"):
+            centre = np.where(present, rows, 0).sum(axis=0) / present.sum(axis=0)
+            deviation = np.sqrt(np.where(present, (rows - centre) ** 2, 0).sum(axis=0) / present.sum(axis=0))
+        unit = np.fmax(deviation, least)
+        return cls(centre, np.where(unit > 1e-13 * abs(centre), unit, 0.01 * np.where(centre == 0, 1.0, abs(centre))))
+
+    def columns(self, rows: Floats, missing: float = np.nan) -> Singles:
+        """(field, row)"""
+        columns = np.empty(rows.shape[::-1], np.float32)
+        _scale(np.ascontiguousarray(rows, np.float64), self.centre, 1 / self.unit, missing, columns)
+        return columns
+
+
+@kernel
+def _scale(rows: Floats, centre: Floats, factor: Floats, missing: float, columns: Singles) -> None:
+    for start in range(0, len(rows), 256):
+        block = rows[start : start + 256]
+        for j in range(len(columns)):
+            column = columns[j, start : start + 256]
+            for row in range(len(column)):
+                value = (block[row, j] - centre[j]) * factor[j]
+                column[row] = min(max(value, -FAR), FAR) if value == value else missing

@@ -1,0 +1,91 @@
+"""The detectors fitted to the sliding window, with their scores as surprises."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detectors.arrays import Array, Floats, Singles, kernel
+from detectors.models.committee import Committee
+from detectors.models.training import Training
+from detectors.options import Options
+from detectors.scoring.extremes import INDEPENDENT
+from detectors.scoring.tails import PRIOR, Tails
+from detectors.series.views import Traits
+
+QUANTILES = np.array([0, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99])
+DECADES = -np.log10(1 - QUANTILES)
+MOST_RANK = 3.0  # a window of thousands of rows can vouch for no more; past it, only the tails' weeks can
+STEADY = 8  # retrains over which the scale is averaged, so that scores compare across them
+CHANCES = 1.5  # decades of surprise that a few detectors find in any row
+SERIES_CHANCES = 6.0  # more among series, which leave any window's region sooner or later
+LEAST_RANGE = 4.0  # of a detector's scores, on the common scale
+
+
+@dataclass
+class Ensemble:
+    """The training rows are its state. Fitting to them again takes milliseconds, and needs no pickle."""
+
+    options: Options
+    tails: Tails = field(default_factory=Tails.empty)
+    training: Training | None = None
+    scale: Floats = field(default_factory=lambda: np.zeros((2, 1)))
+    knots: Floats = field(default_factory=lambda: np.zeros(1))  # combined scores at QUANTILES
+    averaged: int = 0
+    chances: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.tails.widen(len(self.options.fitted) + 1)  # the last is for the combined score
+        if self.training:
+            self.committee = Committee.train(self.training, self.options.fitted)
+            self.committee.scale = self.scale
+
+    def retrain(self, rows: Floats, resolutions: Floats, seed: int, *, afresh: bool) -> None:
+        self.training = Training(rows, seed, self.options.trees, self.options.sample_size, resolutions)
+        self.committee = committee = Committee.train(self.training, self.options.fitted)
+        self.averaged = 1 if afresh else min(self.averaged + 1, STEADY)
+        self.scale = committee.scale = self.scale + (committee.scale - self.scale) / self.averaged
+        combined = np.sort(committee.combined(committee.sampled))
+        self.knots = self.knots + (combined[(QUANTILES * len(combined)).astype(int)] - self.knots) / self.averaged
+
+    def learn(self, scores: Singles, lessons: Array, memory_rows: float) -> None:
+        self.tails.learn(scores, lessons, memory_rows)
+
+    def refit(self, traits: Traits, trusting: bool) -> None:
+        priors = np.zeros(len(self.options.fitted) + 1, PRIOR)
+        for name, value in INDEPENDENT.items():
+            priors[name] = value
+        priors["habit"] += traits.keys - 1
+        self.chances = CHANCES + SERIES_CHANCES * float(traits.dependent.mean())
+        priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
+        self.tails.refit(priors, trusting)
+
+    def score(self, features: Floats) -> tuple[Floats, Floats, Singles]:
+        """The surprise of the combined score, each detector's own past its record, and the scores themselves."""
+        each = self.committee.each(features)
+        combined = self.committee.combined(each)
+        scores = np.concatenate((each, combined[:, None]), axis=1, dtype=np.float32)
+        surprises = self.tails.most_surprising(scores, scores.shape[1], sides=1)
+        _rank(combined, self.knots, self.tails.fits[0, -1]["record_surprise"], surprises)
+        return surprises[:, -1], surprises[:, :-1] - self.chances, scores
+
+    def mild_votes(self, scores: Singles) -> Floats:
+        """Each detector's surprise short of its record, read off the common scale."""
+        standard = self.committee.standard(scores[:, :-1].astype(np.float64))
+        return np.minimum(DECADES[2] + (DECADES[4] - DECADES[2]) * standard, MOST_RANK)
+
+
+@kernel
+def _rank(combined: Floats, knots: Floats, most: float, surprises: Floats) -> None:
+    """Put the surprise of each combined score in the last column. It orders the rows that set no record."""
+    for row in range(len(combined)):
+        score, above = combined[row], 0
+        for knot in knots:
+            above += score > knot + 1e-9  # to equal training rows that tie, as on constant data, is no surprise
+        if above == len(knots):
+            rank = DECADES[-1] + (MOST_RANK - DECADES[-1]) * (score - knots[-1]) / (score - knots[-1] + 4)
+        elif above:
+            part = (score - knots[above - 1]) / (knots[above] - knots[above - 1])
+            rank = DECADES[above - 1] + min(part, 1.0) * (DECADES[above] - DECADES[above - 1])
+        else:
+            rank = 0.0
+        surprises[row, -1] = max(rank, min(surprises[row, -1], most))

@@ -1,0 +1,92 @@
+"""What is remembered of a key, of one of its fields, and of a field over all keys; and how each learns."""
+
+import numpy as np
+
+from detectors.arrays import DAY, HOUR, Record, inlined
+
+# A memory lasts for this long or this many rows, whichever is more.
+LEVEL_SECONDS, LEVEL_ROWS = 6 * HOUR, 64
+LONG_SECONDS, LONG_ROWS = 14 * DAY, 256
+PEER_ROWS = 16_384
+
+CLIP = 3.0  # spreads; one wild value moves a level no more than an ordinary large one
+WIDE_CLIP = 15.0  # for what must also come to know a heavy tail
+PAIR_CLIP = 3.0  # for the correlation of each value with the one before
+BORROWED = 4  # the peers' spread counts as this many of a key's own rows
+SETTLED = 8  # rows before a key's baseline is trusted enough to refuse a value
+BURST, BURST_ENDS = 5.0, 8  # the spreads that begin one, and the ordinary rows that end it
+SPREAD = 1.2533  # standard deviations in a mean absolute deviation, for normal data
+FAR = 1e30  # the limit of single precision, with room to spare
+
+KEY = np.dtype([("time", "f8"), ("gap", "f4"), ("rows", "f4"), ("half_hour", "i4"), ("rhythm", "i4")], align=True)
+CELL = np.dtype(
+    [(name, "f8") for name in ("level", "anchor", "last")]
+    + [(name, "f4") for name in ("rows", "spread", "trend", "mean_residual", "mean_value", "volatility", "run")]
+    + [(name, "f4") for name in ("away", "jump", "burst", "burst_age", "last_burst", "earlier_burst", "habit")],
+    align=True,
+)
+PEERS = np.dtype(
+    # Set between stages:
+    [(name, "f8") for name in ("least_spread", "low", "high", "clip", "rhythmic")]
+    # Learned from row to row:
+    + [(name, "f8") for name in ("rows", "level", "spread", "within", "ups", "downs", "fractions")]
+    + [(name, "f8") for name in ("pairs", "sums", "squares", "products", "rhythm_gain")]
+)
+
+
+@inlined
+def within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@inlined
+def usable(spread: float, peer: Record, level: float) -> float:
+    """A field that has never varied is measured in hundredths of its level."""
+    return float(max(spread, peer.least_spread) or 0.01 * abs(level) or 0.01)
+
+
+@inlined
+def own_spread(cell: Record, peer: Record) -> float:
+    """A young key borrows from its peers, and allows for its level being uncertain too."""
+    spread = cell.spread
+    if cell.rows < LONG_ROWS:
+        borrowed = peer.within if peer.ups + peer.downs >= 16 else peer.spread
+        spread = ((cell.rows - 1) * spread + BORROWED * borrowed) / (cell.rows - 1 + BORROWED) * (1 + 0.5 / cell.rows)
+    return usable(spread, peer, cell.level)
+
+
+@inlined
+def learn_peers(peer: Record, value: float) -> float:
+    """Returns the rate at which the peers learn."""
+    peer.rows += 1
+    peer.fractions += value != np.floor(value)
+    rate, apart = 1 / min(peer.rows, PEER_ROWS), value - peer.level
+    if peer.rows > 16 and peer.spread:
+        apart = within(apart, WIDE_CLIP * peer.spread)
+    peer.level += rate * apart
+    peer.spread += rate * (SPREAD * abs(apart) - peer.spread)
+    return float(rate)
+
+
+@inlined
+def learn_dependence(peer: Record, now: float, before: float) -> None:
+    now, before = within(now, PAIR_CLIP), within(before, PAIR_CLIP)
+    peer.pairs = min(peer.pairs + 1, PEER_ROWS)
+    rate = 1 / peer.pairs
+    peer.sums += rate * (now - peer.sums)
+    peer.squares += rate * (now * now - peer.squares)
+    peer.products += rate * (now * before - peer.products)
+
+
+@inlined
+def follow_bursts(cell: Record, size: float, spread: float, gap: float) -> None:
+    """Three bursts, each within the long memory of the one before, are a habit of this key, such as a nightly job."""
+    if size > max(BURST * spread, cell.last_burst / 4):
+        cell.burst, cell.burst_age = max(cell.burst, size), 0
+        return
+    cell.burst_age += 1
+    if cell.burst and cell.burst_age >= BURST_ENDS:
+        cell.habit = min(cell.burst, cell.last_burst, cell.earlier_burst)
+        cell.burst, cell.last_burst, cell.earlier_burst = 0, cell.burst, cell.last_burst
+    elif cell.burst_age > LONG_ROWS and cell.burst_age * gap > LONG_SECONDS:
+        cell.habit, cell.last_burst, cell.earlier_burst = 0, 0, 0
