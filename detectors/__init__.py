@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from detectors.models.committee import Committee
 
 
-def fit(rows: "ArrayLike", *names: str, agree: int = 1, trees: int = 100, sample_size: int = 256, seed: int = 0) -> "Committee":
+def fit(
+    rows: "ArrayLike", *names: str, agree: int = 1, trees: int = 100, sample_size: int = 256, seed: int = 0
+) -> "Committee":
     """Fit the named detectors, by default the isolation forest, to `rows` (row, field). NaN is a missing value.
 
     The result's `score(rows)` gives a number for each row. One detector gives its own score. Several

@@ -75,7 +75,19 @@ class Incidents:
         turns, lessons, peaks = np.empty(2 * rows + len(self.open), TURN), np.empty(rows, np.int8), np.empty(rows)
         opened = np.concatenate((self.open, np.empty(rows, np.int64)))
         n_turns, n_open, self.next_sweep = _follow(
-            elapsed, slots, gaps, scores, threshold, haste, hold, self.keys, opened, self.next_sweep, turns, lessons, peaks
+            elapsed,
+            slots,
+            gaps,
+            scores,
+            threshold,
+            haste,
+            hold,
+            self.keys,
+            opened,
+            self.next_sweep,
+            turns,
+            lessons,
+            peaks,
         )
         self.open = opened[:n_open]
         return Followed(turns[:n_turns], lessons, peaks)

@@ -26,6 +26,7 @@ WARM_UP = 128  # rows before the first score
 RETRAIN_STAGES = 8
 WINDOW_SAMPLE, DRIFT_SAMPLE = 128, 16  # rows taken from each stage
 SETTLING_STAGES = 8  # after drift; by then the tails have enough blocks of the new kind
+MANY_KEYS = 10
 LEAST_MEMORY = 4096  # rows of extremes, however slow the stream
 BAND_ROWS = 1024  # the latest, which give explanations their usual ranges
 
@@ -95,10 +96,20 @@ class Model:
         self.baselines.forget(slots)
         return self.incidents.forget(slots)
 
+    def adopt(self, options: Options, budget: float | None, contamination: float | None, fixed: float | None) -> None:
+        """Go on with another threshold or retraining period. It holds from the next row."""
+        self.options, threshold = options, self.threshold
+        if (budget, contamination, fixed) != (threshold.budget, threshold.contamination, threshold.fixed):
+            threshold.budget, threshold.contamination, threshold.fixed = budget, contamination, fixed
+            if self.retrains:
+                threshold.adapt(self.stages.gap, drifting=False)
+
     def freeze(self) -> None:
-        """Take all rows so far as what is normal, and learn no more. Their incidents are forgotten."""
+        """Take all rows so far as what is normal, and learn no more. Time starts again from 0."""
         self._learn_stage(drifted=False, retrain=True)
         self.frozen, self.drift, self.incidents = True, None, Incidents()
+        self.baselines.restart_time()
+        self.stages.time = 0.0
 
     def judge(self, rows: Rows) -> Iterator[Verdicts]:
         """Score the rows and learn from them. Verdicts can be explained until the next ones are asked for."""
@@ -131,7 +142,9 @@ class Model:
         total, level = scores.total if scores else np.full(len(rows), np.nan), self.threshold.level
         if self.rules:
             level = level if scores else LOWEST_DEFAULT  # hard limits need no warm-up
-            total = np.where(ruling.breaches(rows.values, self.rules).any(axis=1), np.fmax(total, CRITICAL * level), total)
+            total = np.where(
+                ruling.breaches(rows.values, self.rules).any(axis=1), np.fmax(total, CRITICAL * level), total
+            )
 
         # A generous budget cannot be spent unless incidents end well before the next one is due.
         haste = 5 * self.threshold.rate * self.stages.gap if self.threshold.budget else 0.0
@@ -143,12 +156,16 @@ class Model:
                 self.threshold.learn(scores.total, followed.peaks, followed.lessons)
             self._sample(seen, followed.lessons == Lesson.ORDINARY)
         explainer = Explainer(self.scorer, self.bands, self.baselines.peers["rhythmic"])
-        return Verdicts(start, total, level, followed.turns, gaps, rows.values, judged, usual_codes, self.rules, explainer)
+        return Verdicts(
+            start, total, level, followed.turns, gaps, rows.values, judged, usual_codes, self.rules, explainer
+        )
 
     def _sample(self, seen: Seen, ordinary: Flags) -> None:
         if len(picked := self.stages.pick(ordinary, WINDOW_SAMPLE)):
             self.window.add(seen[picked])
-        if self.drift and self.retrains and len(picked := self.stages.pick(ordinary, DRIFT_SAMPLE)):
+        # An attack must not pass for drift. Among many keys it cannot, unless it takes most of them.
+        watched = ordinary | (self.baselines.active_keys >= MANY_KEYS)
+        if self.drift and self.retrains and len(picked := self.stages.pick(watched, DRIFT_SAMPLE)):
             self.drift.add(seen.views[picked, :, View.STEP])
 
     def _learn_stage(self, drifted: bool, retrain: bool = False) -> None:
@@ -158,7 +175,10 @@ class Model:
         self.stages_settling = SETTLING_STAGES if drifted else max(self.stages_settling - 1, 0)
         if drifted:
             self.window.keep_latest(4 * min(self.stages.rows, WINDOW_SAMPLE))
-        due = self.stages_untrained >= RETRAIN_STAGES or self.stages.time >= self.trained_time + self.options.retrain_seconds
+        due = (
+            self.stages_untrained >= RETRAIN_STAGES
+            or self.stages.time >= self.trained_time + self.options.retrain_seconds
+        )
         if (retrain or drifted or due) and len(self.window):
             self._retrain(drifted)
         traits = self.baselines.traits()

@@ -48,7 +48,9 @@ class Threshold:
         asked = self.budget or self.contamination
         nominal = max(-np.log10(chance).item(), 0.0 if asked else LOWEST_DEFAULT)
         allowed = chance * self.rows
-        crowded = np.flatnonzero(self.steps[int(bool(self.contamination))].cumsum() > max(allowed, ENOUGH if asked else FLOOD))
+        crowded = np.flatnonzero(
+            self.steps[int(bool(self.contamination))].cumsum() > max(allowed, ENOUGH if asked else FLOOD)
+        )
         counted = (int(crowded[-1]) + 1) / BINS_PER_DECADE if len(crowded) else None
         if self.fixed is not None or counted is None:
             self.level = nominal if self.fixed is None else self.fixed
@@ -66,7 +68,9 @@ class Threshold:
 
 
 @kernel
-def _count(scores: Floats, peaks: Floats, lessons: Array, clear: float, steps: Floats, recent: Floats, remembered: int) -> int:
+def _count(
+    scores: Floats, peaks: Floats, lessons: Array, clear: float, steps: Floats, recent: Floats, remembered: int
+) -> int:
     """A row would open an incident at any level from its key's recent peak up to its own score."""
     for row in range(len(scores)):
         own = min(int(scores[row] * BINS_PER_DECADE), BINS)

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from detectors.arrays import Array, Floats, Ints
 from detectors.options import Rule
 from detectors.scoring.explanations import Blame, Explainer
@@ -32,6 +34,13 @@ class Verdicts:
     explainer: Explainer
     drifted: bool = False  # found at the last of these rows
 
+    def usual(self, rows: Ints) -> Floats:
+        """The expected value and the ends of the usual range (those three, row, field). NaN for a category."""
+        seen = self.seen
+        expected = seen.expected[rows] + (self.values[rows] - seen.values[rows])
+        expected[:, list(self.usual_codes)] = math.nan
+        return np.stack([expected, *(expected + seen.units[rows] * end for end in self.explainer.bands)])
+
     def explain(self, rows: Ints) -> list[Explanation]:
         return [found for start in range(0, len(rows), CHUNK) for found in self._explain(rows[start : start + CHUNK])]
 
@@ -39,7 +48,9 @@ class Verdicts:
         if not len(self.explainer.scorer.on_residuals):  # during warm-up, only a hard limit pages
             return [Explanation(self._breaches(row), {}) for row in rows.tolist()]
         seen = self.seen[rows]
-        votes = {name: readable(v.clip(0)).tolist() for name, v in self.explainer.scorer.score(seen, mild=True).votes.items()}
+        votes = {
+            name: readable(v.clip(0)).tolist() for name, v in self.explainer.scorer.score(seen, mild=True).votes.items()
+        }
         return [
             Explanation(
                 self._breaches(row) or [self._in_users_terms(row, blame) for blame in blames],
@@ -49,7 +60,11 @@ class Verdicts:
         ]
 
     def _breaches(self, row: int) -> list[Blame]:
-        broken = [(j, rule) for j, rule in self.rules.items() if self.values[row, j] < rule.low or self.values[row, j] > rule.high]
+        broken = [
+            (j, rule)
+            for j, rule in self.rules.items()
+            if self.values[row, j] < rule.low or self.values[row, j] > rule.high
+        ]
         return [Blame(j, 1 / len(broken), math.nan, rule.low, rule.high, "limit") for j, rule in broken]
 
     def _in_users_terms(self, row: int, blame: Blame) -> Blame:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from detectors.arrays import Floats, widened
+from detectors.arrays import Array, Floats, widened
 from detectors.series.views import Seen, View
 
 
@@ -32,7 +32,11 @@ class Window:
 
     def add(self, seen: Seen) -> None:
         size, rows = self.ring.shape[1], len(seen.values)
-        layers = seen.values, seen.views[:, :, View.RESIDUAL], (seen.values - seen.expected) / seen.units
+        layers: tuple[Array, ...] = (
+            seen.values,
+            seen.views[:, :, View.RESIDUAL],
+            (seen.values - seen.expected) / seen.units,
+        )
         places = np.arange(self.added, self.added + rows)[-size:] % size
         for layer, added in zip(self.ring, layers, strict=True):
             layer[places] = added[-size:]

@@ -7,20 +7,25 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from detectors.options import Options
 from stream.errors import BadSetting
 from stream.events.conditions import Condition, parse_condition
+from stream.rules import parse_rule
 from stream.windows.formulas import Aggregate, Formula, parse_formulas
 
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
 UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86_400, "w": 7 * 86_400} | SECONDS
 MESSAGE_KEY = "@key"
 ROLES = ("number", "category", "ignored")
-DURATIONS = ("window", "step", "grace", "least_silence")
+DURATIONS = ("retrain", "window", "step", "grace", "least_silence")
 MOST_PANES = 1440
 LEAST_SILENCE = 60.0  # seconds; healthy producers pause for less than this, to deploy or collect garbage
 
 # What `Pipeline.adopt` can change. A change to any other setting makes the stored models meaningless.
-ADJUSTABLE = ("keep", "budget", "grace", "silence", "least_silence")
+ADJUSTABLE = (
+    *("keep", "grace", "silence", "least_silence"),
+    *("budget", "contamination", "threshold", "rules", "retrain", "reference"),
+)
 
 
 class Span(NamedTuple):
@@ -52,6 +57,17 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     silence: bool = True
     least_silence: float | None = None
     budget: float | None = None  # pages a second, over all partitions
+    contamination: float | None = None
+    threshold: float | None = None
+    rules: tuple[str, ...] = ()  # each as `field = clauses`
+    detectors: tuple[str, ...] = ()
+    agree: int | None = None
+    trees: int | None = None
+    sample_size: int | None = None
+    train_rows: int | None = None
+    retrain: float | None = None
+    reference: str | None = None  # a file's path, which may differ between workers
+    reference_digest: str | None = None  # of its content
 
     def __post_init__(self) -> None:
         try:
@@ -68,15 +84,29 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
             raise BadSetting(f"--key {MESSAGE_KEY} means the Kafka message key, and cannot be joined with fields.")
         parse_condition(self.where or "")
         self._check_windows()
+        if sum(way is not None for way in (self.budget, self.contamination, self.threshold)) > 1:
+            raise BadSetting("--budget, --contamination and --threshold each set the threshold. Give one of them.")
+        if len(dict(map(parse_rule, self.rules))) < len(self.rules):
+            raise BadSetting("A field has two rules. Join their clauses with commas: cpu = up, max 95.")
+        try:
+            self.options  # noqa: B018
+        except ValueError as error:
+            raise BadSetting(str(error)) from None
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:8]
+        return hashlib.sha256(msgspec.json.encode(msgspec.structs.replace(self, reference=None))).hexdigest()[:8]
 
     @property
     def shape(self) -> dict[str, Any]:
         """The settings whose change makes stored models meaningless, by name."""
         return {name: getattr(self, name) for name in self.__struct_fields__ if name not in ADJUSTABLE}
+
+    @property
+    def options(self) -> Options:
+        given = {name: getattr(self, name) for name in ("agree", "trees", "sample_size", "train_rows")}
+        given |= {"detectors": self.detectors or None, "retrain_seconds": self.retrain}
+        return Options(keyed=bool(self.key), **{name: value for name, value in given.items() if value is not None})
 
     @property
     def key_fields(self) -> tuple[str, ...]:

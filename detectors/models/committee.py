@@ -59,7 +59,14 @@ class Committee:
         members = {name: trainer(name)(training) for name in names}
         sampled = np.stack([member.score(training.sample) for member in members.values()], axis=1)
         median, high = np.sort(sampled, axis=0)[[len(sampled) // 2, len(sampled) * 9 // 10]]
-        scale = np.array([median, np.where(high > median, np.maximum(high - median, 0.02 * abs(median)), 0.02 * abs(median) + (median < 0.4))])
+        scale = np.array(
+            [
+                median,
+                np.where(
+                    high > median, np.maximum(high - median, 0.02 * abs(median)), 0.02 * abs(median) + (median < 0.4)
+                ),
+            ]
+        )
         return cls(members, training.rows.shape[1], agree, sampled, scale)
 
     def score(self, rows: ArrayLike) -> Floats:

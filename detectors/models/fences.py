@@ -33,7 +33,9 @@ class Fences(ZScore):
     def train(cls, training: Training) -> Self:
         with warnings.catch_warnings(action="ignore"):  # of fields with no value
             low, high = np.nanquantile(training.rows, (0.25, 0.75), axis=0)
-        return cls(Scaling((low + high) / 2, np.where(high > low, high - low, Scaling.by_deviation(training.rows).unit)))
+        return cls(
+            Scaling((low + high) / 2, np.where(high > low, high - low, Scaling.by_deviation(training.rows).unit))
+        )
 
     def score(self, rows: Floats) -> Floats:
         return super().score(rows) - 0.5

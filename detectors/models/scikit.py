@@ -42,7 +42,7 @@ class LocalOutlierFactor(_Estimator):
 
 
 class OneClassSvm(_Estimator):
-    """The one-class SVM (Schölkopf and others 2001). The logarithm keeps far rows apart, until its kernel underflows."""
+    """The one-class SVM (Schölkopf and others 2001). Its logarithm keeps far rows apart a little longer."""
 
     @classmethod
     def train(cls, training: Training) -> Self:

@@ -56,4 +56,8 @@ def table(rows: ArrayLike, *, least_rows: int = 0, fields: int | None = None) ->
     if array.ndim != 2 or len(array) < least_rows or array.shape[1] != (fields or max(array.shape[1], 1)):
         wanted = f"{fields} fields" if fields else f"at least {least_rows} rows and a field"
         raise ValueError(f"Expected an array (row, field) with {wanted}, not one of shape {array.shape}.")
-    return array if abs(array).max(initial=0) <= LARGEST else np.where(np.isinf(array), np.nan, array.clip(-LARGEST, LARGEST))
+    return (
+        array
+        if abs(array).max(initial=0) <= LARGEST
+        else np.where(np.isinf(array), np.nan, array.clip(-LARGEST, LARGEST))
+    )

@@ -20,7 +20,7 @@ def shapley_shares(score: Callable[[Seen], Floats], seen: Seen, suspects: Ints) 
     """
     members, weights = _coalitions(suspects.shape[1])
     rows, fields = seen.values.shape
-    absent = np.ones((rows, len(members), fields), np.bool_)
+    absent: Flags = np.ones((rows, len(members), fields), np.bool_)
     absent[np.arange(rows)[:, None, None], np.arange(len(members))[:, None], suspects[:, None]] = ~members
     partial, absent = seen[np.repeat(np.arange(rows), len(members))], absent.reshape(-1, fields)
     partial.views[absent], partial.values[absent] = np.nan, np.nan

@@ -71,7 +71,8 @@ class Ensemble:
     def mild_votes(self, scores: Singles) -> Floats:
         """Each detector's surprise short of its record, read off the common scale."""
         standard = self.committee.standard(scores[:, :-1].astype(np.float64))
-        return np.minimum(DECADES[2] + (DECADES[4] - DECADES[2]) * standard, MOST_RANK)
+        votes: Floats = np.minimum(DECADES[2] + (DECADES[4] - DECADES[2]) * standard, MOST_RANK)
+        return votes
 
 
 @kernel

@@ -11,7 +11,9 @@ from detectors.scoring.attribution import SUSPECTS, shapley_shares
 from detectors.scoring.scorer import Scorer
 from detectors.series.views import Seen, View
 
-Pattern = Literal["level", "rhythm", "relation", "jump", "shift", "volatile", "steady", "stuck", "combination", "rare", "limit"]
+Pattern = Literal[
+    "level", "rhythm", "relation", "jump", "shift", "volatile", "steady", "stuck", "combination", "rare", "limit"
+]
 
 LEAST_SHARE = 0.05
 RELATION_BAND = 3.0  # standard deviations
@@ -75,7 +77,7 @@ class Explainer:
         """The plainest account that is true: one in which the value lies outside the range given, if there is any."""
         value, expected, unit = (float(array[row, j]) for array in (seen.values, seen.expected, seen.units))
         low, high = (expected + unit * self.bands[:, j]).tolist()
-        view = View(surprises.argmax()) if surprises.any() else None
+        view = View(int(surprises.argmax())) if surprises.any() else None
         if view is View.STUCK:
             return expected, low, high, "stuck"
         if not low <= value <= high:

@@ -64,6 +64,8 @@ class Extremes:
         for name in SERIES:
             priors[name] = np.where(bursty, SERIES[name], INDEPENDENT[name])[:, None]
         priors["slack"][bursty] -= CROWD * np.log10(self.n_fields)  # among many series, one is always having its day
+        for name in ("habit", "stretch"):  # a first weekend is no precedent: the rhythm has learned it since
+            priors[name][:, View.RHYTHM] = INDEPENDENT[name]
         priors["habit"] += traits.keys - 1  # one key's incident is not another key's habit
         priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
         self.tails.refit(priors.ravel(), trusting)

@@ -56,7 +56,7 @@ class Scorer:
         return np.where(self.on_residuals, seen.views[:, :known, View.RESIDUAL], seen.values[:, :known])
 
     def score(self, seen: Seen, *, mild: bool = False) -> Scores:
-        """One convinced detector is enough, unless more must agree. With `mild`, votes are graded short of the tail too."""
+        """One convinced detector is enough, unless more must agree. `mild` also grades votes short of a record."""
         options, ensemble = self.ensemble.options, self.ensemble
         series = {"extremes": self.extremes.score, "jumps": self.extremes.score_jumps}
         votes = {name: score(seen.views) for name, score in series.items() if name in options.detectors}

@@ -175,6 +175,8 @@ def _fit(negated: Singles, block_rows: int, priors: Array, fits: Array, starts: 
                 fit.slope, fit.slack = DECADES_PER_RANGE / width, prior.slack
                 # The tail's shape: a power law of this index, bent towards an exponential the lighter it is.
                 spacing = np.log((fit.record - fit.centre) / (fit.start - fit.centre))
-                fit.index = (fit.record_surprise - fit.start_surprise) / (min(spacing, 20.0) if spacing > 0.25 else 0.25)
+                fit.index = (fit.record_surprise - fit.start_surprise) / (
+                    min(spacing, 20.0) if spacing > 0.25 else 0.25
+                )
                 fit.bend = min(max((fit.index - 1.5) / 2, 0.02), 1.0)
             starts[side, i], ceilings[side, i] = fit.start if prior.graded else fit.record, fit.record + CEILING * width

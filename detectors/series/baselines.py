@@ -48,6 +48,10 @@ class Baselines:
         for total in self.totals.values():
             total.forget(slots)
 
+    def restart_time(self) -> None:
+        self.keys["time"] = 0
+        self.totals = {j: Total() for j in self.totals}
+
     def observe(self, elapsed: Floats, local: Floats, slots: Ints, values: Floats, frozen: bool) -> tuple[Seen, Floats]:
         """Judge each row against the rows before it, then learn it. Also gives each key's usual gap, in seconds."""
         for j, total in self.totals.items():
@@ -71,7 +75,15 @@ class Baselines:
         whole = 1.0 * ((peers["fractions"] == 0) & (moves > 0))
         spreads = np.maximum(peers["within"], whole)
         spreads = np.where(spreads > 0, spreads, 0.01 * np.where(peers["level"], abs(peers["level"]), 1))
-        return Traits(dependent, sparse, predictable, rhythmic, np.ones(len(peers)) if self.keyed else spreads, whole, self.active_keys)
+        return Traits(
+            dependent,
+            sparse,
+            predictable,
+            rhythmic,
+            np.ones(len(peers)) if self.keyed else spreads,
+            whole,
+            self.active_keys,
+        )
 
     def settle(self, limits: Floats, traits: Traits) -> None:
         """From now on, refuse to learn a residual outside `limits` (low and high, field) until it outlasts the hold."""

@@ -23,7 +23,9 @@ class Rarity:
         if needed > len(self.counts):
             self.counts = widened(self.counts, 2 * needed)
         rarity, usual = np.empty(len(codes)), np.empty(len(codes), np.int64)
-        self.commonest = _observe(np.ascontiguousarray(codes), self.counts, self.commonest, float(not frozen), rarity, usual)
+        self.commonest = _observe(
+            np.ascontiguousarray(codes), self.counts, self.commonest, float(not frozen), rarity, usual
+        )
         return rarity, usual
 
 

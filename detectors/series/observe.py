@@ -103,7 +103,9 @@ def observe(
                     cell.level += max(rate, level_rate) * change
                     cell.trend += level_rate * level_rate / 4 * change  # as fast as can be without overshooting
                     cell.anchor += max(rate, long_rate) * within(apart, wide)
-                    cell.spread += (max(rate, long_rate) if cell.rows > 1 else 1.0) * (size * (1 - rate / 2) - cell.spread)
+                    cell.spread += (max(rate, long_rate) if cell.rows > 1 else 1.0) * (
+                        size * (1 - rate / 2) - cell.spread
+                    )
                     cell.rows += 1
 
                     rate = c.learn_peers(peer, value)
@@ -114,7 +116,11 @@ def observe(
                 cell.jump += (within(residual, FAR) - cell.jump) * (JUMP_RATE if cell.away else 1.0)
                 cell.away += hold
                 if cell.away >= 1:  # the new normal, whose spread is soon learned too
-                    cell.level, cell.anchor, cell.rows = level + cell.jump, level + cell.jump, min(cell.rows, c.LEVEL_ROWS)
+                    cell.level, cell.anchor, cell.rows = (
+                        level + cell.jump,
+                        level + cell.jump,
+                        min(cell.rows, c.LEVEL_ROWS),
+                    )
                     cell.away, cell.mean_residual, cell.mean_value = 0, 0, 0
                     if key.rhythm:
                         weeks[key.rhythm, j].origin += cell.jump

@@ -22,7 +22,9 @@ RHYTHM = np.dtype(
 
 
 @inlined
-def observe(rhythm: Record, value: float, floor: float, ceiling: float, rate: float, clip: float) -> tuple[float, float]:
+def observe(
+    rhythm: Record, value: float, floor: float, ceiling: float, rate: float, clip: float
+) -> tuple[float, float]:
     """The usual value now, and how far `value` lies outside the usual range; both NaN until that is known.
 
     The range may also have moved by an offset, which follows a trend at `rate`.

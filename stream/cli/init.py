@@ -57,7 +57,7 @@ def _config(schema: Schema, settings: Settings, events: int, source: dict[str, A
     given = {name: getattr(settings, name) for name in settings.__struct_fields__}
     given = {name: value for name, value in given.items() if value != getattr(Settings(), name)}
     for name, value in given.items():
-        if name not in ("roles", "aggregates"):
+        if name not in ("roles", "aggregates", "reference_digest"):
             spelled = (
                 f"{value:.15g}s"
                 if name in DURATIONS

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import hashlib
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, cast
 
 import click
 
+from detectors.options import DEFAULT, FITTED, SERIES
 from stream.errors import BadSetting
 from stream.settings import Settings, parse_budget, parse_duration, parse_names
 
@@ -199,6 +201,22 @@ _PAGING = together(
         callback=_budget,
         help="Pages to expect on ordinary data. Default: at most about one a month.",
     ),
+    option(
+        "--contamination",
+        type=click.FloatRange(0, 0.5, min_open=True),
+        metavar="0.01",
+        help="Instead of a budget: the share of events to flag.",
+    ),
+    option("--threshold", type=click.FloatRange(0, 1000), metavar="SCORE", help="Instead of a budget: a fixed score."),
+    option(
+        "--rule",
+        "rules",
+        type=_Phrase(),
+        multiple=True,
+        metavar="FIELD=RULE",
+        callback=_formulas,
+        help="What is worth a page, such as 'cpu = up, by 5, by 10%, max 95'. May be repeated.",
+    ),
     click.option(
         "--silence/--no-silence",
         envvar="ISOWATCH_SILENCE",
@@ -207,18 +225,42 @@ _PAGING = together(
     ),
     option("--least-silence", metavar="1m", callback=_duration, help="No shorter silence pages. Default: about 1m."),
 )
+_MODELS = together(
+    option(
+        "--detectors",
+        metavar="A,B",
+        callback=_names,
+        help=f"Of {', '.join(FITTED + SERIES)}. Default: {','.join(DEFAULT)}.",
+    ),
+    option("--agree", type=int, metavar="K", help="How many detectors must find an event anomalous. Default: 1."),
+    option("--trees", type=int, metavar="100", help="Trees in the forest."),
+    option("--sample-size", type=int, metavar="256", help="Rows that each tree is grown on."),
+    option("--train-rows", type=int, metavar="4096", help="Rows in the sliding training window."),
+    option("--retrain", metavar="1d", callback=_duration, help="Retrain at least this often, in event time."),
+    option(
+        "--reference",
+        type=click.Path(exists=True, dir_okay=False),
+        help="A known-good file. It fixes what is normal, so that slow wear never becomes normal.",
+    ),
+)
 
 
 def detection(command: Command) -> Command:
     """The flags that decide what is an alert, one for each member of `Settings`. The command receives `settings`."""
 
-    @together(_EVENTS, _WINDOWS, _PAGING)
+    @together(_EVENTS, _WINDOWS, _PAGING, _MODELS)
     @functools.wraps(command)
     def with_settings(**flags: Any) -> None:
+        flags["reference_digest"] = flags["reference"] and _digest(flags["reference"])
         settings = Settings(**{name: flags.pop(name) for name in Settings.__struct_fields__})
         command(settings=settings, **flags)
 
     return with_settings
+
+
+def _digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def registry(command: Command) -> Command:

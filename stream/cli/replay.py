@@ -15,12 +15,14 @@ from stream.observe.monitor import Monitor
 from stream.pipeline.ledger import Origin
 from stream.pipeline.notices import missing_inputs
 from stream.pipeline.pipeline import Pipeline
+from stream.reference import new_pipeline
 from stream.settings import Settings
 
 
 def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: Path | None, **source: Any) -> None:
     paths = [Path(path).resolve() for path in (source["file"], alerts, scores, flagged) if path]
-    if len(set(paths)) < len(paths):
+    outputs = paths[bool(source["file"]) :]
+    if len(set(paths)) < len(paths) or (settings.reference and Path(settings.reference).resolve() in outputs):
         raise BadSetting("FILE, --alerts, --scores and --flagged must be different files, or one would be overwritten.")
     monitor = Monitor()
     pipelines: dict[Origin, Pipeline] = {}
@@ -32,7 +34,7 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
         score_writer = score_file and ScoreWriter(score_file, settings)
         for origin, records in batches:
             if origin not in pipelines:
-                pipelines[origin] = Pipeline.new(settings, origin)
+                pipelines[origin] = new_pipeline(settings, origin)
             outcome = pipelines[origin].process(records, flag=bool(flagged))
             monitor.processed(outcome)
             monitor.published(outcome.alerts)

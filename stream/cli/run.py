@@ -32,6 +32,7 @@ from stream.observe import terminal
 from stream.observe.monitor import Monitor
 from stream.observe.server import serving
 from stream.pipeline.alert import Alert
+from stream.reference import taught
 from stream.registry import RegistryOutage, Translator
 
 Value = TypeVar("Value")
@@ -47,6 +48,8 @@ def main(
     brokers: str, kafka: dict[str, str], registry: dict[str, str], listen: tuple[str, int], dry_run: bool, **flags: Any
 ) -> None:
     stop, job = stop_on_signals(), Job.from_flags(**flags)
+    if job.settings.reference:
+        taught(job.settings)  # now, and not while the group waits for this member
     cluster, monitor = Cluster(brokers, kafka), Monitor()
     translate = Translator(secrets.resolved(registry)[0])
     with serving(*listen, monitor) as address, suppress(_Stopped):

@@ -13,6 +13,7 @@ from stream.events.conditions import Bound
 from stream.events.roles import Role, Value
 from stream.events.times import Spelling
 from stream.events.values import ABSENT, LONGEST_CATEGORY, MOST_FIELDS, Leaves, Path, is_blank
+from stream.rules import parse_rule
 from stream.settings import Settings
 
 SAMPLE = 32  # values that a field must show before it gets a role, unless the settings give it one
@@ -116,8 +117,10 @@ class Schema:
         for flag, names in (("--key", settings.key_fields), ("--time", filter(None, [settings.time]))):
             if complaint := self.lacks(flag, (name for name in names if not self.find(name))):
                 raise BadSetting(complaint)
-        if complaint := self.lacks("--fields", self.uncovered(settings.fields)):
-            raise BadSetting(complaint)
+        ruled = () if settings.window else dict(map(parse_rule, settings.rules))
+        for flag, wanted in (("--fields", settings.fields), ("--rule", ruled)):
+            if complaint := self.lacks(flag, self.uncovered(wanted)):
+                raise BadSetting(complaint)
 
     def uncovered(self, wanted: Iterable[str]) -> list[str]:
         return [each for each in wanted if not any(covers(each, name) for name in self.fields)]

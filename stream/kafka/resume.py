@@ -18,6 +18,7 @@ from stream.kafka.state.incidents import OpenIncidents
 from stream.kafka.state.store import Stored
 from stream.pipeline.ledger import Origin
 from stream.pipeline.pipeline import Pipeline
+from stream.reference import new_pipeline
 
 SIGNATURE = "isowatch "  # in the metadata of our commits, before the checkpoint's serial; an operator's has none
 UNTIL_TOLD = 2**62  # the router marks the end of history in the log itself
@@ -87,7 +88,7 @@ def resume(job: Job, charter: Charter, partition: int, stored: Stored, low: int,
     position = max(low, alert_from - charter.history)
     if charter.route is not Route.DIRECT:
         position, alert_from = max(position, first), alert_from if known else UNTIL_TOLD
-    pipeline = Pipeline.new(job.settings, Origin(job.topic, job.group, partition, charter.scorers))
+    pipeline = new_pipeline(job.settings, Origin(job.topic, job.group, partition, charter.scorers))
     return start(pipeline, position=position, alert_from=alert_from, past=Past.RELEARNED if old.epoch else Past.LEARNED)
 
 

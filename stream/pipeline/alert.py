@@ -18,6 +18,22 @@ class Blamed(Struct, frozen=True):
     low: float | None
     high: float | None
     share: float
+    pattern: str  # what was odd about it, such as `level` or `stuck`
+
+
+class Vote(Struct, frozen=True):
+    """One detector's own verdict."""
+
+    name: str
+    score: float
+    anomalous: bool
+
+
+class Storm(Struct, frozen=True):
+    """Many keys that failed together."""
+
+    keys: int
+    worst: tuple[str | None, ...]
 
 
 class Source(Struct, frozen=True):
@@ -55,7 +71,9 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     threshold: float
     summary: str
     fields: tuple[Blamed, ...]
+    votes: tuple[Vote, ...] = ()
     source: Source
+    storm: Storm | None = None
     window: Window | None = None
     kept: dict[str, Any] | None = None
     detector: Detector
@@ -80,6 +98,7 @@ class Flagged(Struct, frozen=True, kw_only=True, omit_defaults=True):
     threshold: float
     summary: str
     fields: tuple[Blamed, ...]
+    votes: tuple[Vote, ...] = ()
     source: Source
     window: Window | None = None
     kept: dict[str, Any] | None = None

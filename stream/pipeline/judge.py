@@ -1,5 +1,6 @@
 """Puts rows before the model, and its verdicts into the user's terms."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,18 +9,21 @@ import numpy as np
 
 from detectors.arrays import Floats
 from detectors.incidents import Turn
-from detectors.model import Blame, Model, Rows, Verdicts
+from detectors.model import Model, Rows
+from detectors.scoring.explanations import Blame
+from detectors.verdicts import Explanation, Verdicts
 from stream.events import values
 from stream.events.names import Names
 from stream.events.records import Category
 from stream.events.schema import covers
 from stream.events.times import iso
-from stream.pipeline import wording
-from stream.pipeline.alert import Blamed, Reason, Window
+from stream.pipeline import storms, wording
+from stream.pipeline.alert import Blamed, Reason, Vote, Window
 from stream.pipeline.ledger import Finding, Ledger, Moment
-from stream.pipeline.outcome import Outcome, Scored
+from stream.pipeline.outcome import Detail, Outcome, Scored
+from stream.rules import parse_rule
+from stream.settings import Settings
 
-LEAST_SHARE = 0.05  # of the blame, for a field to be listed
 ENDINGS: dict[int, Reason] = {Turn.RECOVERED: "recovered", Turn.NEW_NORMAL: "new_normal", Turn.EXPIRED: "expired"}
 
 
@@ -41,39 +45,61 @@ class Judge:
     model: Model
     ledger: Ledger
     keys: Names
-    keep: tuple[str, ...]
+    settings: Settings
     flag: bool
     outcome: Outcome = field(default_factory=Outcome)
 
     def judge(self, batch: Batch) -> None:
-        for j in range(self.model.n_fields, len(batch.names)):
-            self.model.add_field(category=j in batch.categories)
+        self._follow_fields(batch)
         retrains = self.model.retrains
         for verdicts in self.model.judge(batch.rows):
             self._report(batch, verdicts)
         self.outcome.retrains += self.model.retrains - retrains
 
+    def _follow_fields(self, batch: Batch) -> None:
+        for j in range(self.model.n_fields, len(batch.names)):
+            self.model.add_field(category=j in batch.categories)
+        self.model.rules = {}
+        for wanted, rule in sorted(map(parse_rule, self.settings.rules), key=lambda pair: len(pair[0])):
+            ruled = [j for j, name in enumerate(batch.names) if covers(wanted, name) and j not in batch.categories]
+            self.model.rules |= dict.fromkeys(ruled, rule)  # a member's own rule overrides its object's
+            if not ruled and self.model.retrains:
+                self.outcome.warnings.append(f"The rule for {wanted!r} does nothing: no such number is scored.")
+
     def _report(self, batch: Batch, verdicts: Verdicts) -> None:
-        part = slice(verdicts.start, verdicts.start + len(verdicts.scores))
-        scored = batch.about.part(part, verdicts.scores, verdicts.threshold)
+        part, alerts = slice(verdicts.start, verdicts.start + len(verdicts.scores)), self.outcome.alerts
+        scored, seen = batch.about.part(part, verdicts.scores, verdicts.threshold), batch.rows[part]
+        scored.detail = Detail(batch.names, seen, verdicts)
         self.outcome.scored.append(scored)
         rows = verdicts.turns["row"][verdicts.turns["turn"] <= Turn.WORSENED]
         anomalous = np.flatnonzero(verdicts.scores > verdicts.threshold) if self.flag else rows[:0]
         rows = np.union1d(rows, anomalous) if len(anomalous) else rows
-        explained = zip(rows.tolist(), self.model.explain(verdicts, rows), strict=True)
-        findings = {row: self._finding(batch, verdicts.start + row, blames) for row, blames in explained}
+        explained = zip(rows.tolist(), verdicts.explain(rows), strict=True)
+        findings = {row: self._finding(batch, verdicts, verdicts.start + row, why) for row, why in explained}
 
         for row, slot, turn in verdicts.turns.tolist():
+            self._tell_storm(scored, seen.elapsed, row)
             if turn in ENDINGS:
-                self.outcome.alerts.append(self.ledger.resolve(slot, _moment(scored, row), ENDINGS[turn]))
+                alerts += self.ledger.resolve(slot, _moment(scored, row), ENDINGS[turn])
             else:
-                self.outcome.alerts.append(self.ledger.fire(slot, _moment(scored, row), findings[row]))
+                span = storms.span(float(verdicts.gaps[row]), self.settings.budget) if slot else -1.0
+                alerts.append(
+                    self.ledger.fire(slot, _moment(scored, row), findings[row], seen.elapsed[row].item(), span)
+                )
+        self._tell_storm(scored, seen.elapsed, len(scored) - 1)
         self.outcome.flagged += [self.ledger.flag(_moment(scored, row), findings[row]) for row in anomalous.tolist()]
         if verdicts.drifted:
-            self.outcome.alerts.append(self.ledger.drift(_moment(scored, len(scored) - 1)))
+            alerts.append(self.ledger.drift(_moment(scored, len(scored) - 1)))
 
-    def _finding(self, batch: Batch, row: int, blames: list[Blame]) -> Finding:
-        fields = tuple(filter(None, (_blamed(blame, batch, batch.rows.values[row]) for blame in blames)))
+    def _tell_storm(self, scored: Scored, elapsed: Floats, last: int) -> None:
+        """If one falls due by the row `last`, at the row that makes it so."""
+        if elapsed[last] > self.ledger.storm_due:
+            at = _moment(scored, int(elapsed.searchsorted(self.ledger.storm_due, side="right")))
+            self.outcome.alerts += self.ledger.storm(at.offset, at.time)
+
+    def _finding(self, batch: Batch, verdicts: Verdicts, row: int, why: Explanation) -> Finding:
+        fields = tuple(_blamed(blame, batch, batch.rows.values[row]) for blame in why.blames)
+        votes = tuple(Vote(name, round(score, 2), score > verdicts.threshold) for name, score in why.votes.items())
         window = None
         if windows := batch.about.windows:
             end = float(batch.about.times[row])
@@ -81,14 +107,18 @@ class Judge:
                 iso(end - windows.length), iso(end), int(windows.counts[row]), *windows.offsets[row].tolist()
             )
         key = shown(self.keys.names[batch.rows.slots[row]])
-        return Finding(key, fields, window, self._kept(batch.record(row)) if self.keep else None)
+        return Finding(key, fields, votes, window, self._kept(batch.record(row)) if self.settings.keep else None)
 
     def _kept(self, record: bytes | None) -> dict[str, Any] | None:
         try:
             leaves = values.parse(record or b"").items()
         except values.Unreadable:  # the fault lies in an ignored field, which decoding skipped
             return None
-        return {name: values.to_kept(value) for name, (_, value) in leaves if any(covers(k, name) for k in self.keep)}
+        return {
+            name: values.to_kept(value)
+            for name, (_, value) in leaves
+            if any(covers(k, name) for k in self.settings.keep)
+        }
 
 
 def shown(key: Category) -> str | None:
@@ -99,12 +129,11 @@ def _moment(scored: Scored, row: int) -> Moment:
     return Moment(int(scored.offsets[row]), float(scored.times[row]), float(scored.scores[row]), scored.threshold)
 
 
-def _blamed(blame: Blame, batch: Batch, row: Floats) -> Blamed | None:
+def _blamed(blame: Blame, batch: Batch, row: Floats) -> Blamed:
     name, value, share = batch.names[blame.field], row[blame.field].item(), round(blame.share, 2)
-    if share < LEAST_SHARE or np.isnan(value):
-        return None
-    if blame.field in batch.categories:
+    if blame.pattern == "rare":
         names = batch.categories[blame.field].names
-        return Blamed(name, names[int(value)], names[int(blame.expected)], None, None, share)
-    expected, low, high = (wording.rounded(x, blame.high - blame.low) for x in (blame.expected, blame.low, blame.high))
-    return Blamed(name, value, expected, low, high, share)
+        return Blamed(name, names[int(value)], names[int(blame.expected)], None, None, share, "rare")
+    margin = 0 if blame.pattern == "limit" else blame.high - blame.low
+    expected, low, high = (wording.rounded(x, margin) if math.isfinite(x) else None for x in blame[2:5])
+    return Blamed(name, value, expected, low, high, share, blame.pattern)

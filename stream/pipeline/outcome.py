@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from detectors.arrays import Floats, Ints
+from detectors.model import Rows
+from detectors.verdicts import Verdicts
 from stream.events.records import Category, Reject
 from stream.pipeline.alert import Alert, Flagged
 
@@ -24,6 +27,14 @@ class Aggregated:
         return Aggregated(self.length, self.counts[part], self.offsets[part], self.names, self.values[part])
 
 
+class Detail(NamedTuple):
+    """What the model saw and expected, for those who show or evaluate its work."""
+
+    names: list[str]  # of the fields
+    rows: Rows
+    verdicts: Verdicts
+
+
 @dataclass
 class Scored:
     """Consecutive events or windows that were held against one threshold."""
@@ -34,6 +45,7 @@ class Scored:
     windows: Aggregated | None = None
     scores: Floats = field(default_factory=lambda: np.zeros(0))  # NaN while warming up
     threshold: float = np.inf
+    detail: Detail | None = None  # for rows that reached the model
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -54,7 +54,8 @@ class Pipeline:
 
     @classmethod
     def new(cls, settings: Settings, origin: Origin) -> Self:
-        return cls(settings, Model(Threshold(settings.budget, origin.partitions)), Ledger(origin, settings.digest))
+        threshold = Threshold(settings.budget, origin.partitions, settings.contamination, settings.threshold)
+        return cls(settings, Model.new(settings.options, threshold), Ledger(origin, settings.digest))
 
     @classmethod
     def restore(cls, saved: bytes) -> Self:
@@ -68,9 +69,16 @@ class Pipeline:
         if settings.shape != self.settings.shape:
             raise ValueError("settings of another shape need a new pipeline")
         self.settings, self.ledger.settings_digest = settings, settings.digest
-        self.model.threshold.budget = settings.budget
+        self.model.adopt(settings.options, settings.budget, settings.contamination, settings.threshold)
         self.schema.reconsider(settings)
         self.__post_init__()
+
+    def fix_normal(self, origin: Origin) -> None:
+        """Take the records so far as what is normal for good, and start on a stream with times of its own."""
+        self.model.threshold.partitions = origin.partitions
+        self.model.freeze()
+        self.ledger, self.clock = Ledger(origin, self.settings.digest), Clock()
+        self.windows, self.silence, self.notices = Windows(), Silence(), Notices()
 
     @property
     def now(self) -> float:
@@ -81,9 +89,8 @@ class Pipeline:
     def due(self) -> float:
         """The earliest event time at which a tick would do anything; infinite if none would."""
         windows = self.windows.due(span) if (span := self.settings.span) else np.inf
-        if not self.settings.silence or self.silence.deadline == np.inf:
-            return windows
-        return min(windows, self.now + max(self.silence.deadline - self.clock.elapsed, 0) + 1e-3)
+        deadline = min(self.ledger.storm_due, self.silence.deadline if self.settings.silence else np.inf)
+        return windows if deadline == np.inf else min(windows, self.now + max(deadline - self.clock.elapsed, 0) + 1e-3)
 
     def process(self, records: Records, flag: bool = False) -> Outcome:
         """With `flag`, the outcome also explains every anomalous event or window."""
@@ -120,10 +127,12 @@ class Pipeline:
             if self.settings.silence:
                 turns = self.silence.idle(self.clock.elapsed)
                 self._report_silence(turns, np.array([offset]), np.array([time]), judge.outcome)
+            if self.ledger.storm_due <= self.clock.elapsed:
+                judge.outcome.alerts += self.ledger.storm(offset, time)
         return judge.outcome
 
     def _judge(self, flag: bool) -> Judge:
-        return Judge(self.model, self.ledger, self.keys, self.settings.keep, flag)
+        return Judge(self.model, self.ledger, self.keys, self.settings, flag)
 
     def _current_plan(self) -> Plan:
         if self._planned != len(self.schema.columns):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from detectors.halfspace import HalfSpace, Masses
+from detectors.models.halfspace import HalfSpace, Masses
 from stream.errors import Failure
 
 MAGIC, FORMAT = b"isowatch", 1

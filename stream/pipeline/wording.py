@@ -6,6 +6,17 @@ import math
 from stream.pipeline.alert import Blamed, Reason
 
 WORTH_NAMING = 0.2  # share of the blame
+PATTERNS = {
+    "level": "is {value}, expected {expected}",
+    "rhythm": "is {value}, expected {expected} at this time of day and week",
+    "relation": "is {value}, expected {expected} given the other fields",
+    "jump": "jumped to {value}, from {expected}",
+    "shift": "has been staying {side} and is {value}, where its average is {expected}",
+    "volatile": "swings much more than usual, and is {value}",
+    "steady": "swings much less than usual, and is {value}",
+    "stuck": "is stuck at {value}",
+    "combination": "is {value}, which is in its usual range but unlike the events seen so far",
+}
 
 
 def rounded(number: float, margin: float) -> float:
@@ -40,6 +51,14 @@ def heard_again(key: str | None, reason: Reason, seconds: float) -> str:
     return _about(key, f"events are back after {duration(seconds)}")
 
 
+def storm(keys: int, worst: str) -> str:
+    return f"{keys:,} keys failed together. The worst is {worst}"
+
+
+def storm_over(keys: int, seconds: float) -> str:
+    return f"the incidents of all {keys:,} keys have ended, {duration(seconds)} after the first began"
+
+
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
@@ -52,11 +71,17 @@ def _about(key: str | None, sentence: str) -> str:
 
 
 def _finding(field: Blamed) -> str:
-    if field.low is None or field.high is None or not isinstance(field.value, float):
+    if field.pattern == "rare" or not isinstance(field.value, float):
         return f"{field.name} is {_text(field.value)}, which is rare; the usual value is {_text(field.expected)}"
-    value = _text(rounded(field.value, (field.high - field.low) / 20))
+    if field.pattern == "limit":
+        side, limit = (
+            ("over", field.high) if field.high is not None and field.value > field.high else ("under", field.low)
+        )
+        return f"{field.name} is {_text(field.value)}, {side} its limit of {_text(limit)}"
+    value = _text(rounded(field.value, ((field.high or 0) - (field.low or 0)) / 20))
     expected = f"about {_text(field.expected)} ({_text(field.low)} to {_text(field.high)})"
-    return f"{field.name} is {value}, expected {expected}"
+    side = "high" if field.value > (field.high or 0) else "low"
+    return f"{field.name} {PATTERNS[field.pattern].format(value=value, expected=expected, side=side)}"
 
 
 def _text(value: object) -> str:

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 from sklearn.ensemble import IsolationForest
 
-from detectors.forest import Forest
+from detectors.models.forest import Forest
 
 
 @pytest.mark.parametrize("shape", ["normal", "skewed", "clustered", "tied"])

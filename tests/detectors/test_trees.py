@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detectors import trees
+from detectors.models import trees
 
 DEPTH = 6
 

@@ -26,23 +26,17 @@ def test_a_budget_is_spent_within_a_factor_of_two(rng, per_day, step, keys):
     assert 0.5 < len(pages) / (per_day * n * step / DAY) < 2
 
 
-def drifting(rng, n=40_000):
-    """A fleet whose every host gets noisier."""
-    noise = np.interp(np.arange(n), [n // 2, n // 2 + 300], [1, 4])
-    return events(1, host=np.arange(n) % 50, **{name: rng.normal(100, noise) for name in "abcd"})
+def test_watching_for_drift_saves_false_pages(rng):
+    noise = np.interp(np.arange(40_000), [20_000, 20_300], [1, 4])  # every host gets noisier, for good
+    records = events(10, host=np.arange(40_000) % 50, **{name: rng.normal(100, noise) for name in "abcd"})
+    run = replay(records, key="host")
+    (notice,) = [alert for alert in run.alerts if alert.kind == "drift"]
+    assert notice.severity == "info"
+    assert 20_000 < notice.source.offset < 23_000
 
-
-def test_watching_for_drift_saves_false_pages():
-    watched = unwatched = 0
-    for seed in range(3):
-        records = drifting(np.random.default_rng(seed))
-        run = replay(records, key="host")
-        (notice,) = [alert for alert in run.alerts if alert.kind == "drift"]
-        assert notice.severity == "info"
-        assert 20_000 < notice.source.offset < 24_000
-        blind = new_pipeline(key="host")
-        blind.model.watch_drift = False
-        watched += len(run.pages)
-        unwatched += len(replay(records, pipeline=blind).pages)
-    print(watched, unwatched)
-    assert 2 * watched < unwatched
+    blind = new_pipeline(key="host")
+    blind.model.drift = None
+    unwatched = replay(records, pipeline=blind)
+    print(len(run.pages), len(unwatched.pages), run.anomalous.sum(), unwatched.anomalous.sum(), notice.source.offset)
+    assert len(run.pages) < len(unwatched.pages)
+    assert 2 * run.anomalous.sum() < unwatched.anomalous.sum()

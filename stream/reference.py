@@ -1,0 +1,33 @@
+"""Pipelines whose normal is fixed to a known-good file."""
+
+from functools import cache
+
+from stream.errors import BadSetting
+from stream.events.records import Records
+from stream.files import read_events
+from stream.pipeline.ledger import Origin
+from stream.pipeline.pipeline import Pipeline
+from stream.settings import Settings
+
+
+def new_pipeline(settings: Settings, origin: Origin) -> Pipeline:
+    """One that starts from nothing or, under --reference, from what the file taught."""
+    if not settings.reference:
+        return Pipeline.new(settings, origin)
+    pipeline = Pipeline.restore(taught(settings))
+    pipeline.fix_normal(origin)
+    return pipeline
+
+
+@cache
+def taught(settings: Settings) -> bytes:
+    pipeline, offset = Pipeline.new(settings, Origin("", "")), 0
+    for values in read_events(settings.reference or "", exact=[*settings.key_fields, *settings.keep]):
+        pipeline.process(Records.from_file(values, offset))
+        offset += len(values)
+    pipeline.schema.check(settings)
+    if not pipeline.model.retrains:
+        raise BadSetting(
+            f"{settings.reference} is too short to say what is normal. Give some hundreds of events or windows."
+        )
+    return pipeline.save()
