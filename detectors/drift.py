@@ -1,4 +1,8 @@
-"""Notices when ordinary rows stop looking like the ordinary rows before them."""
+"""Notices when ordinary rows stop looking like the ordinary rows before them.
+
+It watches each value's step from its key's previous one. A changed level is the baselines' to
+follow, and makes one large step. Changed noise, or a changed relation between fields, makes many.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -9,48 +13,67 @@ from detectors.arrays import Floats, Singles
 from detectors.models.halfspace import HalfSpace
 
 TREES, HEIGHT, WINDOW = 8, 6, 96
-SLACK, ALARM = 0.5, 16.0  # of the CUSUM test, in standard deviations of the score
+SLACK, ALARM = 0.8, 16.0  # of the CUSUM test, in standard deviations of the score
 MEMORY = 256  # sampled rows over which the usual score is averaged
 WARM_UP = 48
 
 
 @dataclass
-class DriftWatch:
-    """A CUSUM test for a lasting rise in the score that Half-Space Trees give to a sample of rows."""
+class Watch:
+    """A CUSUM test for a lasting rise in the score that river's Half-Space Trees give to whitened steps."""
 
-    trees: HalfSpace | None = None
-    sample: list[Singles] = field(default_factory=list)  # not yet looked at
+    whitening: Floats
+    trees: HalfSpace
     rows: int = 0
     mean: float = 0.0
     variance: float = 0.0
     evidence: float = 0.0
-    resting: int = 0
 
-    def add(self, residuals: Singles) -> None:
-        self.sample += list(residuals)
-
-    def watch(self, spreads: Floats) -> bool:
-        """Whether drift shows in the rows added since the last look. One drift is reported once."""
-        self.trees = self.trees or HalfSpace(len(spreads), TREES, HEIGHT, WINDOW)
-        standard, self.sample, drifted = np.reshape(self.sample, (-1, len(spreads))) / spreads, [], False
-        for score in self.trees.score_and_learn(standard):
-            if self.resting:
-                self.resting -= 1
-            elif not math.isnan(score):
-                drifted |= self._test(score)
-        return drifted
+    def alarms(self, steps: Floats) -> bool:
+        scores = self.trees.score_and_learn(steps @ self.whitening)
+        return any(self._test(score) for score in scores if not math.isnan(score))
 
     def _test(self, score: float) -> bool:
         apart = score - self.mean
         if self.rows >= WARM_UP:
             deviations = min(apart / max(math.sqrt(self.variance), 0.1), 3.0)
             self.evidence = max(self.evidence + deviations - SLACK, 0.0)
-        if self.evidence > ALARM:
-            # The trees need two windows until their reference holds only rows from after the drift.
-            self.rows, self.evidence, self.resting = 0, 0.0, 2 * WINDOW
-            return True
-        self.rows += 1
-        rate = 1 / min(self.rows, MEMORY)
-        self.mean += rate * apart
-        self.variance = (1 - rate) * (self.variance + rate * apart**2)
-        return False
+        if self.evidence < ALARM / 4:  # what may be drift must not become the usual
+            self.rows += 1
+            rate = 1 / min(self.rows, MEMORY)
+            self.mean += rate * apart
+            self.variance = (1 - rate) * (self.variance + rate * apart**2)
+        return self.evidence > ALARM
+
+
+@dataclass
+class DriftWatch:
+    """Learns how to scale a sample of steps, watches until they drift, and starts over. So one drift is told once."""
+
+    watch: Watch | None = None
+    sample: list[Singles] = field(default_factory=list)  # not yet looked at
+
+    def add(self, steps: Singles) -> None:
+        self.sample += list(np.nan_to_num(steps[(steps == steps).any(axis=1)]))
+
+    def drifted(self) -> bool:
+        """Whether drift shows in the rows added since the last look."""
+        if len(self.sample) < (1 if self.watch else WINDOW):
+            return False
+        steps, self.sample = np.array(self.sample, np.float64), []
+        if not self.watch:
+            self.watch = Watch(_whitening(steps), HalfSpace(steps.shape[1], TREES, HEIGHT, WINDOW))
+        elif self.watch.alarms(steps):
+            self.watch = None
+        return self.watch is None
+
+
+def _whitening(steps: Floats) -> Floats:
+    """The trees cut along the axes, so they only see a broken relation once it has been turned into a large value."""
+    sizes = np.quantile(abs(steps), 0.9, axis=0) / 1.645
+    factors = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    standard = (steps * factors).clip(-3, 3)
+    variances, axes = np.linalg.eigh(standard.T @ standard / len(steps))
+    doubt = steps.shape[1] / (steps.shape[1] + len(steps))  # few rows for many fields show relations that are not there
+    whitening: Floats = factors[:, None] * (axes / np.sqrt((1 - doubt) * np.maximum(variances, 0) + doubt) @ axes.T)
+    return whitening

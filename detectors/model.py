@@ -120,7 +120,7 @@ class Model:
             verdicts = self._judge(part, start)
             stage_over = self.stages.advance(part.elapsed)
             if stage_over and self.drift and self.retrains:
-                verdicts.drifted = self.drift.watch(self.baselines.traits().spreads)
+                verdicts.drifted = self.drift.drifted()
             yield verdicts
             if stage_over and self.position >= WARM_UP:
                 self._learn_stage(verdicts.drifted)
@@ -150,11 +150,12 @@ class Model:
         haste = 5 * self.threshold.rate * self.stages.gap if self.threshold.budget else 0.0
         followed = self.incidents.follow(rows.elapsed, rows.slots, gaps, total, level, haste, hold=not self.frozen)
         if not self.frozen:
+            # After drift, what looks like incidents is the new kind of ordinary.
             lessons = np.full_like(followed.lessons, Lesson.ORDINARY) if self.stages_settling else followed.lessons
             self.scorer.learn(seen, scores, lessons, max(LONG_SECONDS / self.stages.gap, LEAST_MEMORY))
             if scores:
                 self.threshold.learn(scores.total, followed.peaks, followed.lessons)
-            self._sample(seen, followed.lessons == Lesson.ORDINARY)
+            self._sample(seen, lessons == Lesson.ORDINARY)
         explainer = Explainer(self.scorer, self.bands, self.baselines.peers["rhythmic"])
         return Verdicts(
             start, total, level, followed.turns, gaps, rows.values, judged, usual_codes, self.rules, explainer
@@ -174,13 +175,13 @@ class Model:
         self.stages_untrained += 1
         self.stages_settling = SETTLING_STAGES if drifted else max(self.stages_settling - 1, 0)
         if drifted:
-            self.window.keep_latest(4 * min(self.stages.rows, WINDOW_SAMPLE))
+            self.window.keep_latest(2 * min(self.stages.rows, WINDOW_SAMPLE))
         due = (
             self.stages_untrained >= RETRAIN_STAGES
             or self.stages.time >= self.trained_time + self.options.retrain_seconds
         )
-        if (retrain or drifted or due) and len(self.window):
-            self._retrain(drifted)
+        if (retrain or due or self.stages_settling) and len(self.window):
+            self._retrain(self.stages_settling > 0)
         traits = self.baselines.traits()
         self.scorer.refit(traits, trusting=self.stages_settling > 0)
         self.threshold.adapt(self.stages.gap, drifting=self.stages_settling > 0)

@@ -54,7 +54,7 @@ def observe(
                 if value == value:  # a key's first value, which only its peers can judge
                     peer.level = peer.level if peer.rows else value
                     unit = c.usable(peer.spread, peer, peer.level) if keyed else 1.0
-                    expected[row, j], units[row, j] = peer.level, unit
+                    expected[row, j], units[row, j] = peer.level, min(unit, FAR)
                     views[row, j, View.RESIDUAL.value] = within((value - peer.level) / unit, FAR)
                     cell.level, cell.anchor, cell.last, cell.rows = value, value, value, 1
                     c.learn_peers(peer, value)
@@ -78,7 +78,7 @@ def observe(
             floor, ceiling = max(-limit, peer.low * unit), min(limit, peer.high * unit)
             cell.mean_residual += MEAN_RATE * (min(max(residual, floor), ceiling) - cell.mean_residual)
             cell.mean_value += MEAN_RATE * (min(max(apart, 2 * floor), 2 * ceiling) - cell.mean_value)
-            expected[row, j], units[row, j], off_rhythm = level, unit, np.nan
+            expected[row, j], units[row, j], off_rhythm = level, min(unit, FAR), np.nan
             if key.rhythm:
                 rhythm = weeks[key.rhythm, j]
                 offset_rate = level_rate if usual and learning else 0.0

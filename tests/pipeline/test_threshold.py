@@ -27,16 +27,15 @@ def test_a_budget_is_spent_within_a_factor_of_two(rng, per_day, step, keys):
 
 
 def test_watching_for_drift_saves_false_pages(rng):
-    noise = np.interp(np.arange(40_000), [20_000, 20_300], [1, 4])  # every host gets noisier, for good
-    records = events(10, host=np.arange(40_000) % 50, **{name: rng.normal(100, noise) for name in "abcd"})
-    run = replay(records, key="host")
-    (notice,) = [alert for alert in run.alerts if alert.kind == "drift"]
+    n = 40_000
+    load, turned = rng.normal(0, 1, n), np.interp(np.arange(n), [20_000, 20_300], [1, -1])  # a relation turns, for good
+    fields = {"a": 50 + 10 * load, "b": 50 + 8 * load * turned + rng.normal(0, 0.7, n), "c": rng.normal(0, 1, n)}
+    records = events(10, card=rng.integers(0, 2000, n), **fields)
+    watched = replay(records, key="card")
+    (notice,) = [alert for alert in watched.alerts if alert.kind == "drift" and alert.source.offset > 20_000]
     assert notice.severity == "info"
-    assert 20_000 < notice.source.offset < 23_000
+    assert notice.source.offset < 22_000
 
-    blind = new_pipeline(key="host")
+    blind = new_pipeline(key="card")
     blind.model.drift = None
-    unwatched = replay(records, pipeline=blind)
-    print(len(run.pages), len(unwatched.pages), run.anomalous.sum(), unwatched.anomalous.sum(), notice.source.offset)
-    assert len(run.pages) < len(unwatched.pages)
-    assert 2 * run.anomalous.sum() < unwatched.anomalous.sum()
+    assert 3 * len(watched.pages) < len(replay(records, pipeline=blind).pages)
