@@ -2,7 +2,7 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench
+.PHONY: demo test lint kafka bench chaos
 
 demo: .venv/with-core
 	@$(BIN)/isowatch demo
@@ -20,6 +20,9 @@ kafka:
 
 bench: .venv/with-bench
 	$(BIN)/python -m benchmarks.drain
+
+chaos: .venv/with-test
+	$(BIN)/python -m tests.chaos
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

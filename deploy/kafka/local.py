@@ -37,8 +37,8 @@ IMPATIENT = {
 class Node:
     def __init__(self, folder: Path, port: int, properties: Mapping[str, object], java: Sequence[str]) -> None:
         self.address, self.java = f"127.0.0.1:{port}", java
-        self.config, self.log = folder / f"{port}.properties", folder / f"{port}.log"
-        settings = {"log.dirs": folder / str(port), **properties}
+        self.data, self.config, self.log = (folder / f"{port}.{part}" for part in ("data", "properties", "log"))
+        settings = {"log.dirs": self.data, **properties}
         self.config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
 
     def format(self, cluster_id: str) -> None:

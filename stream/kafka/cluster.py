@@ -90,7 +90,7 @@ class Cluster:
             return Failure(f"Kafka lacks something that isowatch needs: {self.explain(error)}. {remedy}")
         return None
 
-    def note(self, error: KafkaError) -> None:
+    def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self.last_error = self.explain(error)
 
@@ -98,9 +98,11 @@ class Cluster:
         common: dict[str, Any] = {
             "bootstrap.servers": self.brokers,
             "client.id": "isowatch",
+            "allow.auto.create.topics": False,  # they would get the wrong settings
             "reconnect.backoff.max.ms": 2000,
             "logger": CLIENT_LOG,
-            "error_cb": self.note,
+            "log_level": 0,  # lines wait in memory until a client is polled
+            "error_cb": self._note,
         }
         try:
             return kind(common | defaults | self.settings | fixed)

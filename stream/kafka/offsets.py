@@ -45,4 +45,8 @@ def _listed(admin: AdminClient, topic: str, partitions: Iterable[int], which: An
     wanted = {TopicPartition(topic, partition): which for partition in partitions}
     level = IsolationLevel.READ_UNCOMMITTED
     answers = admin.list_offsets(wanted, isolation_level=level, request_timeout=TIMEOUT) if wanted else {}
-    return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+    try:
+        return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+    except KafkaException:
+        admin.list_topics(topic, TIMEOUT)  # or the client would go on asking a former leader
+        raise

@@ -89,7 +89,8 @@ class Partition:
             self.journal.work += time.thread_time() - began
 
     def snapshot(self) -> None:
-        self.journal.snapshot(self.pipeline, self.position)
+        self.monitor.snapshot_bytes = self.journal.snapshot(self.pipeline, self.position)
+        self.monitor.snapshots += 1
 
     def seal(self, most_chunks: int) -> None:
         """Make what has been done ready to commit."""

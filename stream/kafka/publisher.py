@@ -4,8 +4,10 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from concurrent.futures import Future
 from enum import Enum, auto
+from functools import partial
+from threading import Thread
 from typing import Any, NamedTuple, Protocol
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -49,29 +51,33 @@ class Transactional:
         self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Member
     ) -> Result:
         result, begun = Result.COMMITTED, False
+        self._renew_if_suspect()
         try:
             credentials = member.credentials()
             self._initialise(1.0)
             self.producer.begin_transaction()
             begun = True
             _produce(self.producer, [*output, *state])
-            _resuming(lambda: self.producer.send_offsets_to_transaction(positions, credentials, TIMEOUT))
+            _resuming(partial(_bounded, self.producer.send_offsets_to_transaction, positions, credentials, TIMEOUT))
             _resuming(lambda: self.producer.commit_transaction(TIMEOUT))
         except KafkaException as exception:
             result = self._recover(exception.args[0], begun)
-        with suppress(KafkaException):  # a fatal error, which the next commit meets too
-            self.producer.poll(0)
-        if self.suspect and begun:
-            self._renew()
+        self._renew_if_suspect()
         return result
+
+    def _renew_if_suspect(self) -> None:
+        try:
+            self.producer.poll(0)
+        except KafkaException:  # a fatal error
+            self._renew()
+        if self.suspect and self.initialised:
+            self._renew()
 
     def _recover(self, error: KafkaError, begun: bool) -> Result:
         if refusal := self.cluster.refusal(error):
             raise refusal from None
         log.debug("A commit failed: %s.", self.cluster.explain(error))
         if not begun:
-            if error.fatal():
-                self._renew()
             return Result.REFUSED
         try:
             self.producer.abort_transaction(TIMEOUT)  # which the client only allows if no commit is in doubt
@@ -85,10 +91,9 @@ class Transactional:
     def _renew(self) -> None:
         """A new producer with the same id settles the old one's transaction, and has its late requests refused."""
         self.initialised = self.suspect = False
-        defaults = PRODUCING | {"transaction.timeout.ms": 10_000}
-        self.producer: Producer = self.cluster.producer(
-            defaults, {"transactional.id": self.id, "error_cb": self._troubled}
-        )
+        defaults = PRODUCING | {"transaction.timeout.ms": 10_000, "metadata.recovery.strategy": "none"}
+        fixed = {"transactional.id": self.id, "logger": self, "log_level": 6}
+        self.producer: Producer = self.cluster.producer(defaults, fixed)
         try:
             self._initialise(0.001)  # goes on in the background
         except KafkaException as error:
@@ -101,10 +106,12 @@ class Transactional:
             self.producer.poll(0)
             self.initialised, self.suspect = True, False
 
-    def _troubled(self, error: KafkaError) -> None:
-        """A request that was sent again over a new connection may yet arrive, and end a later transaction."""
-        self.cluster.note(error)
-        self.suspect = True
+    def log(self, _level: int, _format: str, facility: str, _client: str, text: str) -> None:
+        """The client's log, which alone tells of a broken connection.
+
+        The client then repeats its request. The first may still arrive, and would end a later transaction.
+        """
+        self.suspect |= facility in ("FAIL", "REQTMOUT") and "TxnCoordinator" in text
 
 
 class AtLeastOnce:
@@ -153,3 +160,20 @@ def _resuming(call: Callable[[], None]) -> None:
         except KafkaException as error:
             if not error.args[0].retriable() or time.monotonic() > deadline:
                 raise
+
+
+def _bounded(call: Callable[..., None], *arguments: Any) -> None:
+    """For a call that can ignore its timeout and never return (librdkafka#5456). Its thread is then left behind."""
+    outcome: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments))
+        except KafkaException as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    try:
+        outcome.result(TIMEOUT + 1)
+    except TimeoutError:
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT)) from None

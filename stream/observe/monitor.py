@@ -66,6 +66,8 @@ class Monitor:
     restoring: set[int] = field(default_factory=set)  # partitions whose state is being loaded
     restores: int = 0
     skipped: int = 0
+    snapshots: int = 0
+    snapshot_bytes: int = 0  # of the latest
     commits: Counter[str] = field(default_factory=Counter)  # by result
     joined: bool = False
     connected: bool = True

@@ -27,7 +27,7 @@ def read_all(brokers, topic):
 
 
 def produce(brokers, topic, values, key=lambda value: None, partition=lambda: -1):
-    producer = Producer({"bootstrap.servers": brokers, "enable.idempotence": True, "message.max.bytes": 10**7})
+    producer = Producer({"bootstrap.servers": brokers, "max.in.flight": 1, "partitioner": "murmur2_random"})
     for value in values:
         producer.produce(topic, value, key(value), partition())
     assert producer.flush(30) == 0

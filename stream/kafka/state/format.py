@@ -70,7 +70,7 @@ def encode(value: object) -> bytes:
 def decode(data: bytes | None, kind: type[Value]) -> Value:
     version, checksum = HEADER.unpack_from((data or b"").ljust(HEADER.size))
     body = (data or b"")[HEADER.size :]
-    if zlib.crc32(body) != checksum:
+    if not version or zlib.crc32(body) != checksum:
         raise damaged(f"a {kind.__name__.lower()} is missing or fails its checksum")
     if version > FORMAT:
         raise Unusable(

@@ -75,10 +75,12 @@ class Journal:
             or len(self.checkpoint.ticks.numbers) > MOST_TICKS
         )
 
-    def snapshot(self, pipeline: Pipeline, offset: int) -> None:
+    def snapshot(self, pipeline: Pipeline, offset: int) -> int:
+        """Returns its size."""
         began = time.thread_time()
         self.upload = _Upload(pipeline.save(), offset, self.checkpoint.ticks.stop)
         self.work, self.save_seconds, self.saved_at = 0.0, time.thread_time() - began, time.monotonic()
+        return len(self.upload.saved)
 
     def tick(self, tick: Tick) -> Change:
         ticks = self.checkpoint.ticks

@@ -1,0 +1,106 @@
+"""A detector on a topic of its own, and the same records replayed for comparison."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import msgspec
+import numpy as np
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
+
+from stream.kafka import offsets
+from stream.kafka.cluster import Cluster
+from stream.kafka.topics import Topics
+from tests.support.commands import ANY_PORT, Background, background, eventually, isowatch
+from tests.support.kafka import QUICK, produce, read_all
+from tests.support.streams import START, replay
+
+HOSTS = 12
+
+
+def fleet(rng, minutes, spikes=(), first=0):
+    """An event of each host every minute. Host `minute % HOSTS` spikes in each minute of `spikes`."""
+    records = []
+    for minute in range(first, first + minutes):
+        size = 10 * 2 ** (minute / 50)  # each far beyond the last
+        cpu = rng.normal(40, 2, HOSTS) * np.where((np.arange(HOSTS) == minute % HOSTS) & (minute in spikes), size, 1)
+        events = ({"timestamp": START + 60 * minute, "host": f"h{host}", "cpu": cpu[host]} for host in range(HOSTS))
+        records += [json.dumps(event).encode() for event in events]
+    return records
+
+
+def host_of(record):
+    return json.loads(record)["host"]
+
+
+def nameless(alerts):
+    return [a | {"source": a["source"] | {"topic": ""}, "detector": a["detector"] | {"group": ""}} for a in alerts]
+
+
+def replayed(records, **settings):
+    """What a one-partition topic of these records must give."""
+    return nameless(json.loads(msgspec.json.encode(replay(records, **{"key": "host"} | settings).alerts)))
+
+
+class Group:
+    def __init__(self, brokers, topic, logs):
+        self.brokers, self.topic, self.name = brokers, topic, f"isowatch.{topic}"
+        self.state_topic, self.cluster = f"{self.name}.state", Cluster(brokers)
+        self.topics, self.logs = Topics(self.cluster), (logs / f"worker-{number}.log" for number in count())
+        self.admin, self.offsets = self.topics.admin, offsets.GroupOffsets(self.cluster, self.name, settled=False)
+        self.flags = ["--key", "host", "--from", "beginning", "--no-idle-ticks"]
+
+    def send(self, records, partitions=1, key=host_of, **placing):
+        self.topics.ensure(self.topic, partitions)
+        produce(self.brokers, self.topic, records, key, **placing)
+
+    def command(self, *flags):
+        return "run", "--brokers", self.brokers, "--topic", self.topic, *ANY_PORT, *QUICK, *self.flags, *flags
+
+    def drain(self, *flags, status=0):
+        """Returns what it said."""
+        return isowatch(*self.command("--exit-at-end", *flags), status=status).stderr
+
+    @contextmanager
+    def worker(self, *flags) -> Iterator[Background]:
+        with background(next(self.logs), *self.command(*flags)) as worker:
+            yield worker
+
+    def alerts(self):
+        return [json.loads(message.value()) for message in read_all(self.brokers, f"{self.topic}.alerts")]
+
+    def pages(self):
+        """The minute and key of each incident that has opened."""
+        opened = [a for a in self.alerts() if a["status"] == "firing" and a["time"] == a["since"] and a["key"]]
+        return sorted(((np.datetime64(a["time"][:-1], "s").astype(int) - START) // 60, a["key"]) for a in opened)
+
+    def state(self):
+        return [(message.key().decode(), message.value()) for message in read_all(self.brokers, self.state_topic)]
+
+    def await_done(self):
+        ends = offsets.ends(self.admin, self.topic, range(self.topics.partitions(self.topic)))
+        eventually(lambda: self.offsets.reached(self.topic, ends))
+
+    def reset(self, offset):
+        wanted = ConsumerGroupTopicPartitions(self.name, [TopicPartition(self.topic, 0, offset)])
+        self.admin.alter_consumer_group_offsets([wanted])[self.name].result()
+
+    def members(self):
+        return [
+            member.member_id for member in self.admin.describe_consumer_groups([self.name])[self.name].result().members
+        ]
+
+    def configure(self, topic, name, value):
+        entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+        self.admin.incremental_alter_configs([ConfigResource(ResourceType.TOPIC, topic, incremental_configs=[entry])])
+        eventually(lambda: self.topics.settings(topic)[name] == value)
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        eventually(lambda: topic not in self.topics.visible())
+
+    def delete_before(self, offset):
+        for answer in self.admin.delete_records([TopicPartition(self.topic, 0, offset)]).values():
+            answer.result()
