@@ -136,7 +136,7 @@ class Model:
         values, usual_codes = rows.values.copy(), {}
         for j, rarity in self.rarities.items():
             values[:, j], usual_codes[j] = rarity.observe(values[:, j], self.frozen)
-        seen, gaps = self.baselines.observe(rows.elapsed, rows.local, rows.slots, values, self.frozen)
+        seen, gaps = self.baselines.observe(rows.elapsed, rows.local, rows.slots, values, self.position, self.frozen)
         judged = ruling.excused(seen, self.rules)
         scores = self.scorer.score(judged) if self.retrains else None
         total, level = scores.total if scores else np.full(len(rows), np.nan), self.threshold.level

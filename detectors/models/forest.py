@@ -1,5 +1,6 @@
 """An isolation forest (Liu, Ting and Zhou 2008) that also sees beyond its training data."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -12,7 +13,9 @@ from detectors.models.scaling import Scaling
 if TYPE_CHECKING:
     from detectors.models.training import Training
 
-SCREENED = 0.98  # the share of training rows that the fast, plain walk settles alone
+# Cheap first, and costly for the few: the share of training rows that each step settles.
+FIRST_TREES, SETTLED_BY_FIRST = 0.25, 0.75  # a quarter of the trees
+SETTLED_BY_ALL = 0.99  # all trees, by the plain walk
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Forest:
     cuts: Singles
     lengths: Singles
     usual_total: float
-    screen: float = 0.0
+    screens: tuple[float, float] = (0.0, 0.0)  # the path lengths under which a row goes on to the next step
 
     @classmethod
     def train(cls, training: "Training") -> "Forest":
@@ -43,7 +46,7 @@ class Forest:
         columns = scaling.columns(rows)
 
         # A tree's sample is a stretch of one shuffle: no row twice, at a fraction of the cost of a draw per tree.
-        shuffled = np.tile(rng.permutation(len(rows)), 2)
+        shuffled = np.tile(rng.permutation(len(rows)).astype(np.uint32), 2)
         starts = rng.integers(len(rows), size=n_trees)
         draws, cuts = rng.random((n_trees, depth, trees.TRIES, 2)), rng.random((n_trees, 1 << depth))
         fields, nodes = np.zeros((n_trees, depth), np.int64), np.zeros((n_trees, 2 << depth), trees.NODE)
@@ -55,20 +58,24 @@ class Forest:
         low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
         usual_total = n_trees * max(unbuilt[size].item(), 1.0)
         forest = cls(scaling, low, high, fields, nodes, nodes["cut"].copy(), lengths, usual_total)
-        totals = np.sort(forest._plain_totals(scaling.columns(rows[shuffled[:512]], missing=0)))
-        forest.screen = float(totals[int((1 - SCREENED) * len(totals))])
+        sample = scaling.columns(rows[shuffled[:256]], missing=0)
+        first, rest = (forest._plain_totals(sample, which) for which in forest._steps())
+        forest.screens = _quantile(first, 1 - SETTLED_BY_FIRST), _quantile(first + rest, 1 - SETTLED_BY_ALL)
         return forest
 
     def plain_score(self, rows: Floats) -> Floats:
         """The published score, which is the same for twice the training maximum as for 2,000 times."""
-        return self._score(self._plain_totals(self.scaling.columns(rows, missing=0)))
+        return self._score(self._plain_totals(self.scaling.columns(rows, missing=0), slice(None)))
 
     def score(self, rows: Floats) -> Floats:
         """Like `plain_score`, but it keeps rising with a row's distance from the training data."""
         columns = self.scaling.columns(rows, missing=0)  # the training median
-        totals, inside = self._plain_totals(columns), np.ones(len(rows), np.float32)
+        first, rest = self._steps()
+        early, inside = self._plain_totals(columns, first), np.ones(len(rows), np.float32)
         trees.staying_inside(columns, self.low, self.high, inside)
-        odd = np.flatnonzero((totals < self.screen) | (inside < 1))
+        totals, unsettled = early * np.float32(len(self.fields) / first.stop), np.flatnonzero(early < self.screens[0])
+        totals[unsettled] = early[unsettled] + self._plain_totals(columns.take(unsettled, axis=1), rest)
+        odd = np.flatnonzero((totals < self.screens[1]) | (inside < 1))
         if len(odd):
             exact = np.zeros(len(odd), np.float32)
             trees.open_lengths(self.scaling.columns(rows[odd]), self.fields, self.nodes, self.lengths, exact)
@@ -76,13 +83,21 @@ class Forest:
             totals[odd] = exact * inside[odd]
         return self._score(totals)
 
-    def _plain_totals(self, columns: Singles) -> Singles:
+    def _steps(self) -> tuple[slice, slice]:
+        first = math.ceil(FIRST_TREES * len(self.fields))
+        return slice(first), slice(first, None)
+
+    def _plain_totals(self, columns: Singles, which: slice) -> Singles:
         totals = np.zeros(columns.shape[1], np.float32)
-        trees.plain_lengths(columns, self.fields, self.cuts, self.lengths, totals)
+        trees.plain_lengths(columns, self.fields[which], self.cuts[which], self.lengths[which], totals)
         return totals
 
     def _score(self, totals: Singles) -> Floats:
         return np.exp2(totals.astype(np.float64) / -self.usual_total)
+
+
+def _quantile(totals: Singles, share: float) -> float:
+    return float(np.sort(totals)[int(share * len(totals))])
 
 
 def _unbuilt_lengths(most: int) -> Floats:

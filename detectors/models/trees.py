@@ -3,53 +3,60 @@
 A tree is complete and stored as a heap: the root is node 1, and node i has children 2i and 2i + 1.
 All nodes of a level cut the same field, so scoring reads one column at a time, in order. A node
 that cannot split has an infinite cut, sends everything left and adds nothing to the path's length.
+One with nothing to be far from has an infinite range.
 """
 
 import numpy as np
 
 from detectors.arrays import Array, Floats, Ints, Singles, inlined, kernel
 
-NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("size", "i4")], align=True)
+NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("size", "i2"), ("crowd_right", "i2")], align=True)
 TRIES = 8  # draws for a field that still varies, before a level settles for one that may not
 SELECTED_LEVELS = 4
 BLOCK = 512  # rows walked together, so that their nodes stay in the first-level cache
 
 
 @kernel
-def grow(columns: Singles, sample: Ints, draws: Floats, cuts: Floats, fields: Ints, nodes: Array) -> None:
+def grow(columns: Singles, sample: Array, draws: Floats, cuts: Floats, fields: Ints, nodes: Array) -> None:
     """Grow one tree on the `sample` rows of `columns` (field, row), into `fields` (level) and `nodes`.
 
     `draws` (level, try, 2) and `cuts` (node) are uniform random numbers.
     """
-    at = np.ones(len(sample), np.int64)
-    nodes[1].size = len(sample)
+    rows = len(sample)
+    at, values = np.ones(rows, np.uint32), np.empty(rows, np.float32)
+    nodes[1].size = rows
     for level in range(len(fields)):
         fields[level] = _varying_field(columns, sample, at, draws[level])
-        column = columns[fields[level]]
-        first = 1 << level
+        column, first, missing = columns[fields[level]], 1 << level, 0
         for i in range(first, 2 * first):
             nodes[i].low, nodes[i].high = np.inf, -np.inf
-        for row in range(len(sample)):
+        for row in range(rows):
             node, value = nodes[at[row]], column[sample[row]]
+            values[row], missing = value, missing + (value != value)
             node.low = value if value < node.low else node.low
             node.high = value if value > node.high else node.high
         for i in range(first, 2 * first):
             node = nodes[i]
-            cut = np.float32(node.low + cuts[i] * (node.high - node.low))
-            node.cut = np.inf if node.low >= node.high else cut if cut < node.high else node.low
-        for row in range(len(sample)):
-            value = column[sample[row]]
-            if value == value:
-                at[row] = 2 * at[row] + (value > nodes[at[row]].cut)
+            cut, ranged = (
+                np.float32(node.low + cuts[i] * (node.high - node.low)),
+                (node.size > 1) & (node.low <= node.high),
+            )
+            node.cut = (cut if cut < node.high else node.low) if node.low < node.high else np.inf
+            node.low, node.high = node.low if ranged else -np.inf, node.high if ranged else np.inf
+        for row in range(rows):
+            if values[row] == values[row]:
+                at[row] = at[row] + at[row] + np.uint32(values[row] > nodes[at[row]].cut)
                 nodes[at[row]].size += 1
-        for row in range(len(sample)):
-            if at[row] < 2 * first:  # missing here: join the crowd
-                at[row] = _larger_child(nodes, at[row])
+        for i in range(first, 2 * first):
+            nodes[i].crowd_right = nodes[2 * i + 1].size > nodes[2 * i].size
+        for row in range(rows if missing else 0):
+            if values[row] != values[row]:
+                at[row] = 2 * at[row] + nodes[at[row]].crowd_right
                 nodes[at[row]].size += 1
 
 
 @inlined
-def _varying_field(columns: Singles, sample: Ints, at: Ints, draws: Floats) -> int:
+def _varying_field(columns: Singles, sample: Array, at: Array, draws: Floats) -> int:
     """A random field, favouring each by the share of rows whose node it can still split."""
     field = 0
     for attempt in range(len(draws)):
@@ -60,11 +67,6 @@ def _varying_field(columns: Singles, sample: Ints, at: Ints, draws: Floats) -> i
             if at[row] == at[witness] and abs(column[sample[row]] - column[sample[witness]]) > 0:
                 return field
     return field
-
-
-@inlined
-def _larger_child(nodes: Array, i: int) -> int:
-    return 2 * i + int(nodes[2 * i + 1].size > nodes[2 * i].size)
 
 
 @kernel
@@ -121,7 +123,7 @@ def open_lengths(columns: Singles, fields: Ints, nodes: Array, lengths: Singles,
     A row that lies `excess` outside a node's range stays with the node with probability
     range / (range + excess), and is otherwise alone one step later. A missing value follows the crowd.
     """
-    one = np.float32(1)
+    zero, one, tiny = np.float32(0), np.float32(1), np.float32(1e-30)
     at, staying = np.empty(len(total), np.uint32), np.empty(len(total), np.float32)
     for tree in range(len(fields)):
         heap, length = nodes[tree], lengths[tree]
@@ -129,15 +131,15 @@ def open_lengths(columns: Singles, fields: Ints, nodes: Array, lengths: Singles,
             at[row], staying[row] = 1, one
         for field in fields[tree]:
             column = columns[field]
-            for row in range(len(total)):
+            for row in range(len(total)):  # with no branch on the data, which could not be predicted
                 i, value = at[row], column[row]
                 node = heap[i]
-                excess = max(node.low - value, value - node.high)
-                if 0 < excess < np.inf and node.size > 1:
-                    leaving = staying[row] * excess / (node.high - node.low + excess)
-                    total[row] += leaving * (length[i] + one)
-                    staying[row] -= leaving
-                at[row] = i + i + np.uint32(value > node.cut) if value == value else _larger_child(heap, int(i))
+                below, above = node.low - value, value - node.high
+                excess = (below if below > zero else zero) + (above if above > zero else zero)
+                leaving = staying[row] * excess / (node.high - node.low + excess + tiny)
+                total[row] += leaving * (length[i] + one)
+                staying[row] -= leaving
+                at[row] = i + i + np.uint32((value > node.cut) | ((value != value) & (node.crowd_right != 0)))
         for row in range(len(total)):
             total[row] += staying[row] * length[at[row]]
 

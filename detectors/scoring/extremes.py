@@ -74,6 +74,7 @@ class Extremes:
         # A field that seldom moves is in its longest run yet for much of the time, so only going far past it counts.
         stuck = self.tails.fits[0, View.STUCK :: VIEWS]
         stuck["record_surprise"], stuck["slope"], stuck["slack"] = 0, STUCK_SLOPE, np.inf
+        self.tails.starts[0, View.STUCK :: VIEWS] += 1
 
         steps, values = (self.tails.fits[:, view::VIEWS] for view in (View.STEP, View.VALUE))
         ranges = np.maximum(values["record"].sum(axis=0), priors["least_range"][:, View.VALUE])

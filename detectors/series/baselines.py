@@ -52,14 +52,16 @@ class Baselines:
         self.keys["time"] = 0
         self.totals = {j: Total() for j in self.totals}
 
-    def observe(self, elapsed: Floats, local: Floats, slots: Ints, values: Floats, frozen: bool) -> tuple[Seen, Floats]:
+    def observe(
+        self, elapsed: Floats, local: Floats, slots: Ints, values: Floats, position: int, frozen: bool
+    ) -> tuple[Seen, Floats]:
         """Judge each row against the rows before it, then learn it. Also gives each key's usual gap, in seconds."""
         for j, total in self.totals.items():
             values[:, j] = total.increases(elapsed, slots, values[:, j], len(self.keys))
         views, units = np.empty((*values.shape, VIEWS), np.float32), np.empty(values.shape, np.float32)
         seen, gaps = Seen(views, values, np.empty(values.shape), units), np.empty(len(slots))
         state = self.keys, self.cells, self.peers, self.weeks
-        observe(elapsed, local, slots, values, self.keyed, frozen, *state, gaps, views, seen.expected, units)
+        observe(elapsed, local, slots, values, self.keyed, frozen, position, *state, gaps, views, seen.expected, units)
         return seen, gaps
 
     def traits(self) -> Traits:

@@ -38,8 +38,10 @@ def _observe(codes: Floats, counts: Floats, commonest: int, weight: float, rarit
             counts[code] += weight
             if counts[code] > counts[commonest]:
                 commonest = code
-            # Whole halvings, so that values of about equal frequency look exactly alike.
-            rarity[row] = np.floor(np.log2(max(counts[commonest], 1.0) / max(counts[code], 1.0)))
+            # Whole halvings, and only beyond chance, so that values of about equal frequency look exactly alike.
+            count = max(counts[code], 1.0)
+            ratio = counts[commonest] / (count + 2 * np.sqrt(count))
+            rarity[row] = np.floor(np.log2(ratio)) if ratio >= 2 else 0.0
             if counts[commonest] >= MEMORY:
                 for other in range(len(counts)):
                     counts[other] /= 2

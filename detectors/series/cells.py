@@ -7,7 +7,7 @@ from detectors.arrays import DAY, HOUR, Record, inlined
 # A memory lasts for this long or this many rows, whichever is more.
 LEVEL_SECONDS, LEVEL_ROWS = 6 * HOUR, 64
 LONG_SECONDS, LONG_ROWS = 14 * DAY, 256
-PEER_ROWS = 16_384
+PEER_ROWS = 8192
 
 CLIP = 3.0  # spreads; one wild value moves a level no more than an ordinary large one
 WIDE_CLIP = 15.0  # for what must also come to know a heavy tail

@@ -11,6 +11,7 @@ from detectors.series.views import VIEWS, View
 
 JUMP_RATE, MEAN_RATE, VOLATILITY_RATE = 1 / 4, 1 / 16, 1 / 64
 OWN_LIMIT = 4.0  # spreads, past which a key does not learn a value: the limits shared by all keys allow for the wildest
+POLL = 13  # once the peers have a full memory, one row in so many is enough to keep it current
 COMPANY = 1.5  # the most that a residual grows for being odd among all keys too
 
 
@@ -22,6 +23,7 @@ def observe(
     values: Floats,
     keyed: bool,
     frozen: bool,
+    position: int,
     keys: Array,
     cells: Array,
     peers: Array,
@@ -44,6 +46,7 @@ def observe(
         if key.rhythm and half_hour != key.half_hour:
             rhythms.turn(weeks[key.rhythm], key.half_hour, half_hour, frozen)
         key.half_hour = half_hour
+        polled = (position + row) % POLL == 0
 
         for j in range(len(peers)):
             cell, peer, value = cells[slot, j], peers[j], values[row, j]
@@ -68,8 +71,6 @@ def observe(
             level = cell.level + cell.trend if learning else cell.anchor
             residual, apart, step = value - level, value - cell.anchor, value - cell.last
             cell.level, cell.last, cell.run = level, value, 0 if step else cell.run + 1
-            peer.ups += step > 0
-            peer.downs += step < 0
             usual = peer.low <= residual * scale <= peer.high and not (keyed and abs(residual) > OWN_LIMIT * unit)
             usual |= cell.rows < c.SETTLED
 
@@ -88,8 +89,12 @@ def observe(
                     peer.rhythm_gain += (np.sign(abs(residual) - abs(value - usual_now)) - peer.rhythm_gain) / 256
                     expected[row, j] = usual_now if peer.rhythmic else level
 
-            if cell.away <= 4 * hold:  # a burst tells of the field's nature, but a long incident must not outweigh it
-                c.learn_dependence(peer, apart * per_spread, (apart - step) * per_spread)
+            teaches_peers = polled or peer.rows < c.PEER_ROWS
+            if teaches_peers:
+                peer.ups += step > 0
+                peer.downs += step < 0
+                if cell.away <= 4 * hold:  # a burst tells of the field's nature, but a long incident must not
+                    c.learn_dependence(peer, apart * per_spread, (apart - step) * per_spread)
             if abs(residual - step) > max(c.CLIP * spread, abs(residual)):  # the way back from a spike is no jump
                 step = _borne_out(step, residual)
             if usual:
@@ -107,11 +112,9 @@ def observe(
                         size * (1 - rate / 2) - cell.spread
                     )
                     cell.rows += 1
-
-                    rate = c.learn_peers(peer, value)
-                    moves = peer.ups + peer.downs
-                    own_rate = rate if moves >= c.PEER_ROWS else max(rate, 1 / (moves + 1))
-                    peer.within += own_rate * (min(size, c.WIDE_CLIP * peer.spread) - peer.within)
+                    if teaches_peers:
+                        rate = max(c.learn_peers(peer, value), 1 / (peer.ups + peer.downs + 1))
+                        peer.within += rate * (min(size, c.WIDE_CLIP * peer.spread) - peer.within)
             elif learning:
                 cell.jump += (within(residual, FAR) - cell.jump) * (JUMP_RATE if cell.away else 1.0)
                 cell.away += hold

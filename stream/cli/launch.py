@@ -12,5 +12,7 @@ def launch(command: str, flags: dict[str, Any]) -> None:
     import_module("stream.observe.terminal").start_logging()
     main = import_module(f"stream.cli.{command}").main
     gc.freeze()  # modules live as long as the process, so the collector need never look at them
+    gc.set_threshold(100_000)  # more than the messages of a batch, which are freed without its help
     gc.enable()
     main(**flags)
+    gc.freeze()  # nor need it look at anything on the way out

@@ -1,7 +1,8 @@
 """From a batch of JSON records to columns."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import repeat
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,13 +14,15 @@ from detectors.arrays import Floats, Ints
 from stream.errors import BadSetting
 from stream.events import times, values
 from stream.events.layout import Layout
-from stream.events.records import Events, Records, Reject, finite
+from stream.events.packing import to_array
+from stream.events.records import Events, Records, Reject
 from stream.events.roles import Role
 from stream.events.schema import Schema
 from stream.events.times import Spelling
 from stream.events.values import ABSENT, Leaves
 from stream.settings import MESSAGE_KEY, Settings
 
+STRETCH = 1024  # records whose objects fit the processor's cache, and are turned into columns while they are there
 CONVERTERS: dict[Role, Callable[[object], Any]] = {
     Role.NUMBER: values.to_number,
     Role.CATEGORY: values.to_category,
@@ -50,12 +53,16 @@ class Decoder:
 
     def decode(self, records: Records) -> Iterator[Events]:
         """The schema stays as it was for these events until the next ones are asked for."""
-        start, unread, stretch = 0, iter(_screened(records)), _Stretch()
-        while start < len(records.values):
-            lesson = self._read(unread, records, start, stretch)
+        records = replace(records, keys=records.keys and cache(records.keys))
+        start, screened, stretch, parts = 0, _screened(records), _Stretch(), []
+        while start < len(screened):
+            lesson = self._read(iter(screened[start + len(stretch.structs) : start + STRETCH]), records, start, stretch)
             if stretch.structs:
-                yield self._events(stretch, records, start)
-                start += len(stretch.structs)
+                parts.append(self._events(stretch, records, start))
+                start, stretch = start + len(stretch.structs), _Stretch()
+            if parts and (lesson or start == len(screened)):
+                yield Events.joined(parts)
+                parts = []
             if lesson:
                 self.schema.learn(lesson, self.settings)
                 self._lay_out()
@@ -98,7 +105,7 @@ class Decoder:
     def _events(self, stretch: _Stretch, records: Records, start: int) -> Events:
         schema, count = self.schema, len(stretch.structs)
         cells = self.layout.columns(stretch.structs)
-        read = np.delete(np.arange(count), stretch.unread)
+        read = np.delete(np.arange(count), stretch.unread) if stretch.unread else np.arange(count)
         for name, found in schema.fields.items():
             if convert := CONVERTERS.get(found.role):
                 column = cells[name] = cells.get(name) or [convert(None)] * count
@@ -109,7 +116,7 @@ class Decoder:
 
         numbers = np.zeros((len(read), len(schema.columns)))
         for name, j in self.numbers.items():
-            numbers[:, j] = np.fromiter(cells[name], np.float64, len(read))
+            numbers[:, j] = to_array(cells[name])
         wanted = {name: name for name in schema.columns if name not in self.numbers} | self.inputs
         seconds = self._times(schema.time, cells, stretch)[read] if schema.time else None
         if seconds is not None and schema.hour:
@@ -118,7 +125,7 @@ class Decoder:
             places=start + read,
             times=seconds,
             keys=self._keys(cells, records, start + read),
-            numbers=finite(numbers),
+            numbers=numbers,
             columns=self.numbers,
             cells={alias: cells[name] for alias, name in wanted.items() if schema.fields[name].role in CONVERTERS},
             rejects=stretch.rejects,
@@ -133,7 +140,7 @@ class Decoder:
             present: Iterator[Any] = map({None: b""}.get, keys, keys)  # type: ignore[arg-type]
             return list(map(bytes.decode, present, repeat("utf-8"), repeat("backslashreplace")))
         parts = [
-            map(str, cells[name]) if name and self.schema.fields[name].role is Role.KEY else repeat("", len(places))
+            _texts(cells[name]) if name and self.schema.fields[name].role is Role.KEY else repeat("", len(places))
             for name in self.key_fields
         ]
         if len(parts) > 1:
@@ -145,16 +152,24 @@ class Decoder:
         if column is None:
             seconds = np.full(len(stretch.structs), np.nan)
         elif (spelling := self.schema.fields[name].why) == Spelling.ZONED:
-            seconds = times.from_zoned(column)
+            seconds = to_array(column)
         elif spelling == Spelling.LOCAL:
             seconds = times.from_local(column, self.zone)
         elif spelling == Spelling.EPOCH:
-            seconds = times.from_epochs(np.fromiter(column, np.float64, len(column)))
+            seconds = times.from_epochs(to_array(column))
         else:
             seconds = times.from_formatted(column, self.zone, form)
         for place, event in stretch.misfits.items():
             seconds[place] = times.to_time(event.get(name, ABSENT)[1], self.zone, form)
         return np.where((seconds > times.EARLIEST) & (seconds < times.LATEST), seconds, np.nan)
+
+
+def _texts(cells: list[Any]) -> Iterable[str]:
+    try:
+        "".join(cells)  # the quickest way to find that all are text already
+    except TypeError:
+        return map(str, cells)
+    return cells
 
 
 def _screened(records: Records) -> Sequence[bytes | None]:

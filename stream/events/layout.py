@@ -41,7 +41,9 @@ class Layout:
         depth = len(path)
         leaves: dict[str, str] = {}
         objects: dict[str, dict[str, Field]] = {}
-        for name, field in (schema.fields if fields is None else fields).items():
+        if fields is None:  # msgspec expects members in the struct's order, and searches for one that is not
+            fields = {name: schema.fields[name] for name in (*schema.order, *schema.fields) if name in schema.fields}
+        for name, field in fields.items():
             member = field.path[depth]
             if UNNAMEABLE.search(member):
                 continue

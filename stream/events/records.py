@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
 from itertools import compress, repeat
-from operator import ge, gt, is_not, le, lt
+from operator import ge, gt, iadd, is_not, le, lt
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,22 @@ class Events:
         times, keys = None if self.times is None else self.times[part], self.keys and self.keys[part]
         cells = {name: column[part] for name, column in self.cells.items()}
         return Events(self.places[part], times, keys, self.numbers[part], self.columns, cells)
+
+    @classmethod
+    def joined(cls, parts: list["Events"]) -> "Events":
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        return cls(
+            places=np.concatenate([part.places for part in parts]),
+            times=None if first.times is None else np.concatenate([part.times for part in parts]),
+            keys=reduce(iadd, [part.keys or [] for part in parts], []) or None,
+            numbers=np.concatenate([part.numbers for part in parts]),
+            columns=first.columns,
+            cells={name: reduce(iadd, [part.cells[name] for part in parts], []) for name in first.cells},
+            rejects=[reject for part in parts for reject in part.rejects],
+            tombstones=sum(part.tombstones for part in parts),
+        )
 
     def where(self, wanted: Flags) -> "Events":
         if wanted.all():

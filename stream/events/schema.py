@@ -38,6 +38,7 @@ class Schema:
 
     fields: dict[str, Field] = field(default_factory=dict)
     columns: list[str] = field(default_factory=list)  # the fields that are scored
+    order: list[str] = field(default_factory=list)  # of the fields in the events; it matters only to speed
     time: str | None = None
     time_format: str | None = None
     hour: str | None = None  # the field that completes a `time` which is only a date
@@ -86,6 +87,7 @@ class Schema:
 
     def learn(self, leaves: Leaves, settings: Settings) -> None:
         new = {name: path for name, (path, _) in leaves.items() if name not in self.fields and self.has_room(path[:-1])}
+        self.order += list(new)[: MOST_FIELDS - len(self.order)]
         for grown in {self._nearest(path[:-1]) for path in new.values()}:
             self.growths[grown] += 1
         for name, path in sorted(new.items())[: MOST_FIELDS - len(self.fields)]:

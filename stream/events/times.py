@@ -98,10 +98,6 @@ def from_epochs(numbers: Floats) -> Floats:
     return numbers / per_second
 
 
-def from_zoned(moments: list[datetime]) -> Floats:
-    return np.fromiter(map(datetime.timestamp, moments), np.float64, len(moments))
-
-
 def from_local(moments: list[datetime], zone: ZoneInfo) -> Floats:
     local = np.fromiter(map(timedelta.total_seconds, map(sub, moments, repeat(EPOCH))), np.float64, len(moments))
     if zone.key == "UTC":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from stream.pipeline.alert import Alert
 
 ALONE = 2  # keys of a wave that page for themselves, since nothing yet tells them from coincidence
-SHORTEST, LONGEST = 60.0, 600.0  # seconds in which a next key counts as failing with the last: two reports' time
+SHORTEST, LONGEST = 10.0, 600.0  # seconds in which a next key counts as failing with the last: two reports' time
 SPANS = 5  # after which a wave takes no more keys, so that it cannot swallow what is unrelated
 NAMED = 5
 

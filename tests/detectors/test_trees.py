@@ -73,7 +73,9 @@ def test_growing(grown):
     _, fields, nodes, _, (slow_fields, members, splits) = grown
     assert fields[0].tolist() == slow_fields
     assert nodes[0]["size"][1:].tolist() == [len(members[i]) for i in sorted(members)]
-    assert nodes[0][["cut", "low", "high"]][1 : 2**DEPTH].tolist() == [splits[i] for i in sorted(splits)]
+    for i, (cut, low, high) in splits.items():
+        ranged = len(members[i]) > 1 and low <= high
+        assert nodes[0][["cut", "low", "high"]][i].item() == ((cut, low, high) if ranged else (cut, -np.inf, np.inf))
 
 
 def test_plain_walk(grown, rng):
