@@ -167,8 +167,9 @@ class Founding:
 
 
 def _shape(job: Job) -> dict[str, Any]:
-    shape: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(job.settings.shape))
-    return shape
+    """Without those left at their default, so that a release may add settings."""
+    given: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(job.settings))
+    return {name: value for name, value in given.items() if name in job.settings.shape}
 
 
 def _grouping(shape: dict[str, Any]) -> object:
@@ -177,4 +178,4 @@ def _grouping(shape: dict[str, Any]) -> object:
 
 
 def _text(value: object) -> str:
-    return msgspec.json.encode(value).decode() if value else "none"
+    return msgspec.json.encode(value).decode() if value is not None else "the default"

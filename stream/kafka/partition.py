@@ -63,14 +63,15 @@ class Partition:
 
     def process(self, batch: Batch) -> None:
         """If the batch cannot be translated, nothing has changed."""
-        began, records = time.thread_time(), self.feed.records(batch)
+        began, advances = time.thread_time(), batch.next_offset > self.position
+        records = self.feed.records(batch)
         if batch.messages:
             self.idle_seconds = 0.0
         if not self.live:
             records = self._catch_up(batch, records)
         if len(records.values):
             self._take(self.pipeline.process(records, flag=bool(self.job.flagged_topic)), batch)
-        if batch.next_offset > self.position:
+        if advances:
             self.position = batch.next_offset
             self.journal.work += time.thread_time() - began
 
@@ -135,8 +136,6 @@ class Partition:
         return rest
 
     def _go_live(self) -> None:
-        if self.position < self.alert_from:
-            self.journal.work += 1e-6  # so that a clean stop saves what was replayed
         self.live, self.position = True, self.alert_from
         followed = [] if self.past is Past.RELEARNED else self.pipeline.ledger.firing()
         self._publish(self.incidents.abandoned(followed))

@@ -162,9 +162,9 @@ def _resuming(call: Callable[[], None]) -> None:
                 raise
 
 
-def _bounded(call: Callable[..., None], *arguments: Any) -> None:
+def _bounded(call: Callable[..., object], *arguments: Any) -> None:
     """For a call that can ignore its timeout and never return (librdkafka#5456). Its thread is then left behind."""
-    outcome: Future[None] = Future()
+    outcome: Future[object] = Future()
 
     def run() -> None:
         try:

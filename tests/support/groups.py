@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import count
 
 import msgspec
@@ -71,10 +72,17 @@ class Group:
     def alerts(self):
         return [json.loads(message.value()) for message in read_all(self.brokers, f"{self.topic}.alerts")]
 
+    def planted(self):
+        """The alerts about `fleet`'s spikes, and not about any noise."""
+        return [alert for alert in self.alerts() if alert["fields"] and alert["fields"][0]["value"] > 1000]
+
     def pages(self):
-        """The minute and key of each incident that has opened."""
-        opened = [a for a in self.alerts() if a["status"] == "firing" and a["time"] == a["since"] and a["key"]]
-        return sorted(((np.datetime64(a["time"][:-1], "s").astype(int) - START) // 60, a["key"]) for a in opened)
+        """The minute and key of each of their incidents."""
+        opened = [a for a in self.planted() if a["status"] == "firing" and a["time"] == a["since"]]
+        return sorted((int(datetime.fromisoformat(a["time"]).timestamp() - START) // 60, a["key"]) for a in opened)
+
+    def endings(self):
+        return [alert["reason"] for alert in self.planted() if alert["status"] == "resolved"]
 
     def state(self):
         return [(message.key().decode(), message.value()) for message in read_all(self.brokers, self.state_topic)]

@@ -1,0 +1,105 @@
+"""What a subscriber got, against what it should have."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import msgspec
+
+from stream.kafka.batches import Batch
+from stream.kafka.repartition import envelope
+from stream.kafka.state.format import TICK, Tick, decode
+from stream.pipeline.ledger import Origin
+from stream.pipeline.pipeline import Pipeline
+from tests.support.kafka import read_all
+
+
+@dataclass
+class Output:
+    alerts: list[dict]
+    dead: list[tuple]  # partition, offset and value
+
+
+@dataclass
+class Verdict:
+    mode: str
+    faults: Counter
+    alerts: int
+    dead_letters: int
+    ticks: int
+    differences: dict[str, int]
+
+    @property
+    def passed(self):
+        return not any(self.differences.values())
+
+    def __str__(self):
+        faults = ", ".join(f"{count} {fault}" for fault, count in sorted(self.faults.items()))
+        return (
+            f"{self.mode}: {'PASSED' if self.passed else 'FAILED'} after {self.faults.total()} faults ({faults}); "
+            f"{self.alerts} alerts, {self.dead_letters} dead letters, {self.ticks} ticks; {self.differences}"
+        )
+
+
+def published(brokers, group):
+    alerts = [json.loads(message.value()) for message in read_all(brokers, f"{group}.alerts")]
+    letters = [(dict(message.headers()), message.value()) for message in read_all(brokers, f"{group}.dead")]
+    return Output(alerts, [(int(h["isowatch.partition"]), int(h["isowatch.offset"]), value) for h, value in letters])
+
+
+def recorded_ticks(brokers, group):
+    ticks = defaultdict(list)
+    for message in read_all(brokers, f"{group}.state"):
+        partition, _, name = message.key().decode().partition("/")
+        if name.startswith(TICK) and message.value():
+            ticks[int(partition)].append(decode(message.value(), Tick))
+    return ticks
+
+
+def replayed(messages, ticks, settings, topic, watched, partitions):
+    """One undisturbed pass over the `watched` topic's messages and the ticks, with no worker."""
+    output = Output([], [])
+    for partition in range(partitions):
+        own = [m for m in messages if m.partition() == partition and m.value() is not None]
+        origins = {m.offset(): envelope.origin(m) or (partition, m.offset()) for m in own}
+        records, pipeline = (
+            Batch(partition, own, 0).records,
+            Pipeline.new(settings, Origin(topic, "", partition, partitions)),
+        )
+        for tick in [*ticks[partition], None]:
+            before, records = records.split(tick.offset if tick else 2**62)
+            outcome = pipeline.process(before)
+            output.dead += [(*origins[reject.offset][:2], reject.value) for reject in outcome.rejects]
+            for alert in map(_plain, outcome.alerts):
+                alert["source"]["partition"], alert["source"]["offset"] = origins[alert["source"]["offset"]][:2]
+                output.alerts.append(alert)
+            for alert in map(_plain, pipeline.tick(tick.offset, tick.time).alerts if tick else []):
+                alert["source"]["topic"] = watched
+                output.alerts.append(alert)
+    return output
+
+
+def differences(got, expected):
+    """A changed message counts as one lost and one extra."""
+    found = {}
+    for kind, ours, theirs in (("alerts", _texts(got), _texts(expected)), ("dead letters", got.dead, expected.dead)):
+        found[f"{kind} lost"] = (Counter(theirs) - Counter(ours)).total()
+        found[f"{kind} extra"] = (Counter(ours) - Counter(theirs)).total()
+    stories, true_stories = _stories(got), _stories(expected)
+    found["incidents told differently"] = sum(stories[incident] != story for incident, story in true_stories.items())
+    return found
+
+
+def _plain(alert):
+    return json.loads(msgspec.json.encode(alert))
+
+
+def _texts(output):
+    return [json.dumps(alert | {"detector": alert["detector"] | {"group": ""}}) for alert in output.alerts]
+
+
+def _stories(output):
+    stories = defaultdict(list)
+    for alert in output.alerts:
+        stories[alert["incident"]].append(alert["id"])
+    return stories
