@@ -101,8 +101,7 @@ def _patiently(step: Callable[[], Value], cluster: Cluster, monitor: Monitor, st
         try:
             return step()
         except KafkaException as error:
-            if refusal := cluster.refusal(error.args[0]):
-                raise refusal from None
+            cluster.tolerate(error)
             log.warning("Waiting for Kafka: %s.", cluster.explain(error))
         except RegistryOutage as outage:
             log.warning("%s", outage)

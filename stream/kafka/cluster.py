@@ -78,6 +78,11 @@ class Cluster:
         cause = error.args[0] if isinstance(error, KafkaException) else error
         return secrets.hidden(cause.str().rstrip("."), self._secrets)
 
+    def tolerate(self, error: KafkaException) -> None:
+        """Unless waiting cannot help."""
+        if refusal := self.refusal(error.args[0]):
+            raise refusal from None
+
     def refusal(self, error: KafkaError) -> Failure | None:
         """The failure to end with, if waiting cannot help."""
         if "AUTHORIZATION" in error.name():

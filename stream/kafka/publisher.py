@@ -1,6 +1,5 @@
 """Writes output, state and input offsets: all or nothing, or else in an order that can repeat but not lose."""
 
-import logging
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -17,8 +16,6 @@ from stream.kafka.member import Member
 
 LARGEST_RECORD = 16_000_000  # bytes; only the repartition topic, which takes users' records as they are, needs this
 PRODUCING = {"compression.type": "lz4", "message.max.bytes": LARGEST_RECORD, "batch.size": 900_000}
-
-log = logging.getLogger(__name__)
 
 
 class Write(NamedTuple):
@@ -50,20 +47,26 @@ class Transactional:
     def commit(
         self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Member
     ) -> Result:
-        result, begun = Result.COMMITTED, False
         self._renew_if_suspect()
+        if_it_fails = Result.REFUSED
         try:
             credentials = member.credentials()
             self._initialise(1.0)
+        except KafkaException as error:
+            self.cluster.tolerate(error)
+            return Result.REFUSED
+        try:
             self.producer.begin_transaction()
-            begun = True
             _produce(self.producer, [*output, *state])
             _resuming(partial(_bounded, self.producer.send_offsets_to_transaction, positions, credentials, TIMEOUT))
+            if_it_fails = Result.UNKNOWN  # the client may have repeated a request that had worked
             _resuming(lambda: self.producer.commit_transaction(TIMEOUT))
-        except KafkaException as exception:
-            result = self._recover(exception.args[0], begun)
-        self._renew_if_suspect()
-        return result
+        except KafkaException as error:
+            self.cluster.tolerate(error)
+            return if_it_fails if self._abort() else Result.UNKNOWN
+        finally:
+            self._renew_if_suspect()
+        return Result.COMMITTED
 
     def _renew_if_suspect(self) -> None:
         try:
@@ -73,20 +76,14 @@ class Transactional:
         if self.suspect and self.initialised:
             self._renew()
 
-    def _recover(self, error: KafkaError, begun: bool) -> Result:
-        if refusal := self.cluster.refusal(error):
-            raise refusal from None
-        log.debug("A commit failed: %s.", self.cluster.explain(error))
-        if not begun:
-            return Result.REFUSED
+    def _abort(self) -> bool:
         try:
-            self.producer.abort_transaction(TIMEOUT)  # which the client only allows if no commit is in doubt
-        except KafkaException as exception:
-            if refusal := self.cluster.refusal(exception.args[0]):
-                raise refusal from None
+            self.producer.abort_transaction(TIMEOUT)
+        except KafkaException as error:
+            self.cluster.tolerate(error)
             self.suspect = True
-            return Result.UNKNOWN
-        return Result.REFUSED
+            return False
+        return True
 
     def _renew(self) -> None:
         """A new producer with the same id settles the old one's transaction, and has its late requests refused."""
@@ -97,8 +94,7 @@ class Transactional:
         try:
             self._initialise(0.001)  # goes on in the background
         except KafkaException as error:
-            if refusal := self.cluster.refusal(error.args[0]):
-                raise refusal from None
+            self.cluster.tolerate(error)
 
     def _initialise(self, seconds: float) -> None:
         if not self.initialised:
@@ -130,8 +126,7 @@ class AtLeastOnce:
             member.commit(positions)  # the only check of ownership there is, so it comes before the state
             self._deliver(state)
         except KafkaException as error:
-            if refusal := self.cluster.refusal(error.args[0]):
-                raise refusal from None
+            self.cluster.tolerate(error)
             return Result.REFUSED
         return Result.COMMITTED
 

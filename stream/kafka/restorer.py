@@ -54,8 +54,7 @@ class Restorer:
                 feed.check()  # before those offsets are taken to be the same log's
                 return {p: resume(feed.job, feed.charter, p, stored.pop(p), lows[p], highs[p]) for p in partitions}
             except KafkaException as error:
-                if refusal := feed.cluster.refusal(error.args[0]):
-                    raise refusal from None
+                feed.cluster.tolerate(error)
                 if not cancelled.wait(0.2) and time.monotonic() - told > NEWS_SECONDS:
                     told = time.monotonic()
                     log.warning("Still restoring partitions %s: %s.", partitions, feed.cluster.explain(error))

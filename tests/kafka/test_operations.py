@@ -6,11 +6,13 @@ import time
 
 import pytest
 from confluent_kafka.admin import NewPartitions
+from confluent_kafka.schema_registry.avro import AvroSerializer
 
 from stream.kafka.state import format
 from tests.support.commands import eventually, isowatch, json_lines
 from tests.support.groups import HOSTS, fleet, nameless, replayed
 from tests.support.kafka import produce, read_all
+from tests.support.registry import running_registry
 from tests.support.streams import events
 
 
@@ -238,3 +240,17 @@ def test_an_outage_is_waited_out_and_is_no_silence(rng, group, node):
     group.send(records[2000:], key=lambda _: None)
     group.drain()  # which must replay the tick, to know of the incident
     assert [(each["incident"], each.get("reason")) for each in group.alerts()[1:]] == [(alert["incident"], "recovered")]
+
+
+def test_a_registry_outage_is_waited_out(rng, group):
+    records = fleet(rng, 400, spikes={300})
+    fields = [
+        {"name": name, "type": kind} for name, kind in (("timestamp", "long"), ("host", "string"), ("cpu", "double"))
+    ]
+    with running_registry() as registry:
+        to_avro = registry.serializer(AvroSerializer, json.dumps({"type": "record", "name": "R", "fields": fields}))
+        group.send([to_avro(json.loads(record)) for record in records], key=lambda _: None)
+        registry.failures = [503]
+        group.drain("--schema-registry", registry.url)
+        assert registry.failures == []
+    assert nameless(group.alerts()) == replayed(records) != []

@@ -78,8 +78,7 @@ class Router:
             with closing(cluster.consumer(self.job.router_group, {"auto.offset.reset": "error"})) as self.consumer:
                 self._route(stop)
         except KafkaException as error:
-            if refusal := cluster.refusal(error.args[0]):
-                raise refusal from None
+            cluster.tolerate(error)
         except RegistryOutage as outage:
             log.warning("%s", outage)
             stop.wait(2)
