@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from stream.kafka.cluster import TIMEOUT, Cluster
@@ -46,7 +46,10 @@ def _listed(admin: AdminClient, topic: str, partitions: Iterable[int], which: An
     level = IsolationLevel.READ_UNCOMMITTED
     answers = admin.list_offsets(wanted, isolation_level=level, request_timeout=TIMEOUT) if wanted else {}
     try:
-        return {asked.partition: answer.result().offset for asked, answer in answers.items()}
+        found = {asked.partition: answer.result().offset for asked, answer in answers.items()}
+        if any(offset < 0 for offset in found.values()):  # the client's way to say that a partition has no leader
+            raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
     except KafkaException:
         admin.list_topics(topic, TIMEOUT)  # or the client would go on asking a former leader
         raise
+    return found
