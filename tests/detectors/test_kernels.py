@@ -1,0 +1,140 @@
+"""Each kernel against a slow, obvious twin that shares no code with it."""
+
+import math
+
+import numpy as np
+import pytest
+
+import detectors
+from detectors.incidents import Lesson
+from detectors.models import committee, neighbours, relations, scaling, trees
+from detectors.scoring import tails
+
+
+@pytest.fixture(params=["compiled", "interpreted"])
+def run(request):
+    """Calls a kernel. Interpreted, it also has its indices checked."""
+
+    def call(kernel, *arguments):
+        with np.errstate(all="ignore"):
+            (getattr(kernel, "py_func", kernel) if request.param == "interpreted" else kernel)(*arguments)
+
+    return call
+
+
+@pytest.fixture(params=["random", "constant", "missing", "one row"])
+def columns(request, rng):
+    """(field, row), with more rows than the kernels take in one block."""
+    values = rng.normal(size=(3, 1 if request.param == "one row" else 300)).astype(np.float32)
+    if request.param == "constant":
+        values[:] = 2
+    if request.param == "missing":
+        values[rng.random(values.shape) < 0.3] = np.nan
+    return values
+
+
+def test_nearest_three(run, columns, rng):
+    references = rng.normal(size=(7, 3)).astype(np.float32)
+    references[0, 1], references[2] = np.nan, references[3]
+    found = np.empty(columns.shape[1])
+    run(neighbours.nearest_three, columns, references, found)
+    for row, distance in zip(columns.T, found, strict=True):
+        distances = sorted(math.sqrt(np.nansum((row - reference) ** 2)) for reference in references)
+        assert distance == pytest.approx(sum(distances[:3]) / 3, rel=1e-5)
+
+
+def test_project_adds_a_matrix_product(run, columns, rng):
+    weights, found = rng.normal(size=(5, 3)).astype(np.float32), np.ones((5, columns.shape[1]), np.float32)
+    run(relations.project, columns, weights, found)
+    np.testing.assert_allclose(found, 1 + weights.astype(float) @ columns, atol=1e-5)
+
+
+def test_missing_values_become_their_conditional_means(run, columns):
+    covariance = np.array([[1, 0.5, -0.3], [0.5, 1, 0.1], [-0.3, 0.1, 1]])
+    precision, found = np.linalg.inv(covariance), columns.copy()
+    run(relations.fill_missing, found, (precision / np.sqrt(precision.diagonal())[:, None]).astype(np.float32))
+    for row, filled in zip(columns.T, found.T, strict=True):
+        known = ~np.isnan(row)
+        means = covariance[:, known] @ np.linalg.solve(covariance[known][:, known], row[known])
+        np.testing.assert_allclose(filled, means, atol=1e-3)
+        np.testing.assert_array_equal(filled[known], row[known])
+
+
+@pytest.mark.parametrize("missing", [np.nan, 0.0])
+def test_scale(run, columns, missing):
+    rows = np.r_[columns.T, [[np.inf, -1e300, 1.0]]]
+    centre, factor, found = np.array([1.0, -2.0, np.nan]), np.array([0.5, 1e3, 1.0]), np.empty((3, len(rows)), "f4")
+    run(scaling._scale, np.ascontiguousarray(rows), centre, factor, missing, found)
+    expected = np.clip((rows - centre) * factor, -scaling.FAR, scaling.FAR)
+    np.testing.assert_array_equal(found.T, np.where(np.isnan(expected), missing, expected).astype(np.float32))
+
+
+def test_scalings_skip_missing_values(rng):
+    rows = rng.normal([5, -300], [1, 40], (101, 2))
+    rows[rng.permutation(101)[:20], 1] = np.nan
+    by_range, by_deviation = scaling.Scaling.by_range(rows), scaling.Scaling.by_deviation(rows)
+    np.testing.assert_allclose(by_range.centre, np.nanmedian(rows, axis=0))
+    np.testing.assert_allclose(by_range.unit, np.nanmax(rows, axis=0) - np.nanmin(rows, axis=0))
+    np.testing.assert_allclose(by_deviation.centre, np.nanmean(rows, axis=0))
+    np.testing.assert_allclose(by_deviation.unit, np.nanstd(rows, axis=0))
+
+
+def test_combine(run, rng):
+    each, medians, steps = rng.normal(0, 5, (40, 3)), [0.4, 1.0, -2.0], [0.1, 2.0, 1.0]
+    weights, limits, found = np.array([1.0, 2.0, 0.5]), np.array([np.inf, 2.0, 4.0]), np.zeros(40)
+    run(committee._combine, each, np.array([medians, steps]), weights, 1 / limits, found)
+    standard = (each - medians) / steps
+    saturated = np.where(standard > 0, 1 / (1 / standard + 1 / limits), standard)
+    np.testing.assert_allclose(found, saturated @ weights)
+
+
+def test_the_common_scale_runs_from_the_median_to_the_ninetieth_percentile(rng):
+    rows = rng.normal(size=(1000, 3))
+    model = detectors.fit(rows, "knn", "relations", "zscore")
+    standard = model.standard(model.each(rows))
+    np.testing.assert_allclose(np.percentile(standard, [50, 90], axis=0), [[0] * 3, [1] * 3], atol=0.03)
+
+
+@pytest.mark.parametrize("high", [[1, 0.5, 3], [1, 0.5, 0]], ids=["box", "flat box"])
+def test_staying_inside(run, columns, high):
+    low, high, found = np.float32([-1, -2, 0]), np.float32(high), np.ones(columns.shape[1], np.float32)
+    run(trees.staying_inside, columns, low, high, found)
+    for row, chance in zip(columns.T, found, strict=True):
+        sides = zip(low, high, row, strict=True)
+        shares = [(b - a) / (max(b, value) - min(a, value)) for a, b, value in sides if value < a or value > b]
+        assert chance == pytest.approx(min(shares, default=1), rel=1e-5)
+
+
+def kept_blocks(rows, lessons, ceiling, memory_rows):
+    """The rows that each block has taken in, oldest block first, with NaN for a refused value."""
+    blocks, size, opened = [[]], 1, False
+    for row, lesson in zip(rows, lessons, strict=True):
+        opened = opened or lesson == Lesson.OPENING
+        blocks[-1].append(row if opened or lesson == Lesson.ORDINARY else np.where(abs(row) > ceiling, np.nan, row))
+        if len(blocks[-1]) == size:
+            if len(blocks) == tails.BLOCKS and size * tails.BLOCKS < memory_rows:
+                blocks, size = [one + other for one, other in zip(blocks[::2], blocks[1::2], strict=True)], 2 * size
+            elif len(blocks) == tails.BLOCKS:
+                del blocks[0]
+            blocks.append([])
+            opened = False
+    return blocks
+
+
+@pytest.mark.parametrize("memory_rows", [100, 500, 1e6], ids=["dropping", "merging then dropping", "merging"])
+@pytest.mark.parametrize("count", [5, tails.BLOCKS, 1501])
+def test_tails_keep_the_extremes_of_each_block(rng, count, memory_rows):
+    rows, ceiling = rng.normal(size=(count, 3)).astype(np.float32), 1.0
+    rows[rng.random(rows.shape) < 0.2] = np.nan
+    lessons = rng.choice([lesson.value for lesson in Lesson], count).astype(np.int8)
+    learner = tails.Tails.empty()
+    learner.widen(3)
+    learner.ceilings[:] = ceiling
+    for part in np.split(np.arange(count), np.sort(rng.integers(count, size=6))):
+        learner.learn(rows[part], lessons[part], memory_rows)
+
+    expected = np.full((tails.BLOCKS, 2, 3), -np.inf, np.float32)
+    for place, block in enumerate(kept_blocks(rows, lessons, ceiling, memory_rows)):
+        for row in block:
+            expected[place] = np.fmax(expected[place], [row, -row])
+    np.testing.assert_array_equal(learner.extremes, expected)
