@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,11 +21,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba. Never with fastmath: a row must score the same in any batch."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    import numba  # here, so that code which only needs the array types starts fast
+
+    from detectors.caching import KernelCache
+
+    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A helper that only kernels call. It needs no way in from Python, which saves time when compiling."""
+    import numba
+
     wrapperless = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **wrapperless)(function))
 
