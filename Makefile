@@ -2,7 +2,7 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench chaos
+.PHONY: demo test lint kafka bench generated chaos
 
 demo: .venv/with-core
 	@$(BIN)/isowatch demo
@@ -23,6 +23,11 @@ bench: .venv/with-bench
 
 chaos: .venv/with-test
 	$(BIN)/python -m tests.chaos
+
+# Files that follow from the code. A test fails when one is stale.
+generated: .venv/with-core
+	$(BIN)/python -m stream.subscribe.schema >stream/alert.schema.json
+	$(BIN)/python -m stream.observe.catalogue docs/metrics.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -31,9 +31,9 @@ FAULTS = (
 class Fleet:
     """Hosts differ in size, so what is ordinary for one is a fault for another."""
 
-    def __init__(self, now: float) -> None:
-        self.rng = np.random.default_rng(0)
-        self.start = now // INTERVAL * INTERVAL - HISTORY * INTERVAL
+    def __init__(self, now: float, interval: float = INTERVAL) -> None:
+        self.rng, self.interval = np.random.default_rng(0), interval
+        self.start = now // interval * interval - HISTORY * interval
         self.sizes = self.rng.uniform(0.6, 1.4, HOSTS)
         self.reports = 0
 
@@ -56,7 +56,7 @@ class Fleet:
         faulty = number >= 0 and age < FAULT_LASTS
         if faulty:
             fields[fault.field][host] *= fault.factor
-        time = iso(self.start + self.reports * INTERVAL)
+        time = iso(self.start + self.reports * self.interval)
         self.reports += 1
         events = [
             {"timestamp": time, "host": f"web-{i + 1}"} | {name: round(float(v[i]), 1) for name, v in fields.items()}

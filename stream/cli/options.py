@@ -78,10 +78,10 @@ def _client_settings(_: click.Context, param: click.Parameter, pairs: tuple[str,
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def _address(_: click.Context, __: click.Parameter, text: str) -> tuple[str, int]:
+def _address(_: click.Context, param: click.Parameter, text: str) -> tuple[str, int]:
     host, _colon, port = text.rpartition(":")
     if not port.isdecimal() or int(port) > 65_535:
-        raise BadSetting(f"--listen takes HOST:PORT, as in 127.0.0.1:9464, not {text!r}.")
+        raise BadSetting(f"{param.opts[0]} takes HOST:PORT, as in 127.0.0.1:9464, not {text!r}.")
     return host or "127.0.0.1", int(port)
 
 
@@ -119,7 +119,7 @@ def kafka(topic_help: str, *, required: bool = True) -> Decorator:
     )
 
 
-def start(default: str, help: str) -> Decorator:
+def start(default: str | None, help: str) -> Decorator:
     return option(
         "--from", "start", type=click.Choice(["now", "beginning"]), default=default, show_default=True, help=help
     )
@@ -241,6 +241,44 @@ _MODELS = together(
         "--reference",
         type=click.Path(exists=True, dir_okay=False),
         help="A known-good file. It fixes what is normal, so that slow wear never becomes normal.",
+    ),
+)
+
+
+alert_filters = together(
+    option(
+        "--severity",
+        type=click.Choice(["info", "warning", "critical"]),
+        help="Only this or worse. Default: info, but warning when forwarding.",
+    ),
+    # In a config or a variable, `key` is the detector's field. Taken for a filter, it would hide every alert.
+    option("--only-key", "--key", "keys", type=_Phrase(), multiple=True, metavar="KEY", help="May be repeated."),
+    option("--status", type=click.Choice(["firing", "resolved"]), help="Only alerts with this status."),
+)
+forwarding = together(
+    option("--alertmanager", multiple=True, metavar="URL", help="Forward to Alertmanager. Name each of a cluster."),
+    option("--webhook", metavar="URL", help="Forward by posting each alert here as JSON."),
+    option(
+        "--header",
+        type=_Phrase(),
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=lambda _, __, pairs: dict(pair.partition("=")[::2] for pair in pairs),
+        help="An HTTP header to send. A value or a URL may be ${env:NAME} or ${file:PATH}. May be repeated.",
+    ),
+    option(
+        "--hold",
+        default="6m",
+        metavar="6m",
+        callback=_duration,
+        help="The least time that an alert fires in Alertmanager. Keep it above group_wait and group_interval.",
+    ),
+    option("--subscriber", metavar="GROUP", help="Keeps a forwarder's position. Default: made from URL and filters."),
+    option(
+        "--metrics",
+        metavar="HOST:PORT",
+        callback=lambda context, param, text: text and _address(context, param, text),
+        help="Where to serve a forwarder's own /metrics. Default: nowhere.",
     ),
 )
 

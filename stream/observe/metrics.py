@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
 from stream.events.records import Fault
-from stream.observe.monitor import Histogram, Monitor
+
+if TYPE_CHECKING:  # a forwarder has no use for the detectors, which are slow to load
+    from stream.observe.monitor import Histogram, Monitor
+    from stream.subscribe.forwarder import Tally
 
 
 class Metrics(Collector):
-    def __init__(self, monitor: Monitor) -> None:
+    def __init__(self, monitor: "Monitor") -> None:
         self.monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
@@ -31,6 +34,8 @@ class Metrics(Collector):
         yield _counter("drifts", "Times that drift was found.", m.drifts)
         yield _counter("evicted_keys", "Idle keys forgotten at the key limit.", m.evicted)
         yield _counter("incidents", "Incidents opened.", m.incidents)
+        pages = {(kind,): m.pages[kind] for kind in ("outlier", "silence")}
+        yield _counters("pages", "Incidents that opened with a severity above info.", ["kind"], pages)
         rejects = {(fault.value,): m.rejects[fault.value] for fault in Fault}
         yield _counters("rejects", "Unreadable records, sent to the dead-letter topic.", ["reason"], rejects)
         alerts = {
@@ -56,6 +61,7 @@ class Metrics(Collector):
             ("lag_records", "Records not yet read.", "lag"),
             ("scoring", "1 once warm-up is over, else 0.", "scoring"),
             ("threshold", "The score above which an event is anomalous.", "threshold"),
+            ("budget_pages_per_second", "The partition's share of --budget, or 0 without one.", "budget"),
             ("keys", "Keys that have a baseline.", "keys"),
             ("open_incidents", "Incidents that have fired and not resolved.", "open_incidents"),
         ):
@@ -63,6 +69,17 @@ class Metrics(Collector):
             for partition, state in list(m.partitions.items()):
                 gauge.add_metric([str(partition)], float(getattr(state, attribute)))
             yield gauge
+
+
+class ForwarderMetrics(Collector):
+    def __init__(self, tally: "Tally") -> None:
+        self.tally = tally
+
+    def collect(self) -> Iterator[Metric]:
+        t = self.tally
+        yield _counter("forwarded_alerts", "Messages delivered to Alertmanager or the webhook.", t.forwarded)
+        yield _counter("forward_failures", "Deliveries that failed, and were tried again.", t.failures)
+        yield GaugeMetricFamily("isowatch_forward_blocked", "1 while alerts cannot be delivered.", t.blocked)
 
 
 def _counter(name: str, meaning: str, value: float) -> Metric:
@@ -76,7 +93,7 @@ def _counters(name: str, meaning: str, labels: list[str], values: Mapping[Any, i
     return family
 
 
-def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
+def _histogram(name: str, meaning: str, histogram: "Histogram") -> Metric:
     bounds: Iterable[str] = (*(str(float(bound)) for bound in histogram.bounds), "+Inf")
     buckets = list(zip(bounds, histogram.counts.cumsum().tolist(), strict=True))
     return HistogramMetricFamily(f"isowatch_{name}", meaning, buckets, histogram.sum)

@@ -39,6 +39,7 @@ class PartitionState:
     threshold: float
     keys: int
     open_incidents: int
+    budget: float  # pages a second
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Monitor:
     drifts: int = 0
     rejects: Counter[str] = field(default_factory=Counter)
     alerts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by status and severity
+    pages: Counter[str] = field(default_factory=Counter)  # by kind
     scores: Histogram = field(default_factory=lambda: Histogram(SCORE_BOUNDS))
     batch_seconds: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
     latency: Histogram = field(default_factory=lambda: Histogram(SECONDS_BOUNDS))
@@ -119,6 +121,7 @@ class Monitor:
 
     def published(self, alerts: list[Alert]) -> None:
         self.alerts.update((alert.status, alert.severity) for alert in alerts)
+        self.pages.update(alert.kind for alert in alerts if alert.pages and alert.opens)
         self.drifts += sum(alert.kind == "drift" for alert in alerts)
         self.incidents += sum(alert.kind != "drift" and alert.opens for alert in alerts)
 
@@ -130,7 +133,9 @@ class Monitor:
     def show(self, partition: int, pipeline: Pipeline, *, lag: int, learning: bool) -> None:
         threshold = pipeline.model.threshold.level
         keys, incidents = len(pipeline.keys), len(pipeline.ledger.open)
-        self.partitions[partition] = PartitionState(lag, learning, threshold < np.inf, threshold, keys, incidents)
+        budget = (pipeline.settings.budget or 0) / pipeline.ledger.origin.partitions
+        scoring = threshold < np.inf
+        self.partitions[partition] = PartitionState(lag, learning, scoring, threshold, keys, incidents, budget)
 
     def _log(self, outcome: Outcome) -> None:
         """Partitions mostly learn the same things, which are said once."""

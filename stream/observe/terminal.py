@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import msgspec
+from pythonjsonlogger.json import JsonFormatter
 from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
@@ -49,11 +50,19 @@ def show(alert: Alert) -> None:
 
 
 def start_logging() -> None:
-    class Handler(logging.Handler):
+    """Plain on a terminal, else a line of JSON for each entry."""
+
+    class ForPeople(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             say(self.format(record), "yellow" if record.levelno >= logging.WARNING else "dim")
 
-    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[Handler()])
+    for_machines = logging.StreamHandler()
+    for_machines.formatter = JsonFormatter(
+        ["levelname", "message"], rename_fields={"levelname": "level"}, timestamp="time"
+    )
+    handler = ForPeople() if err.is_terminal else for_machines
+    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
+    logging.captureWarnings(True)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The commands that follow a topic."""
 
+from importlib.resources import files
 from typing import Any
 
 import click
@@ -78,14 +79,33 @@ def check(**flags: Any) -> None:
     launch("check", flags)
 
 
+def _print_schema(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    if asked:
+        click.echo(files("stream").joinpath("alert.schema.json").read_text(), nl=False)
+        context.exit()
+
+
 @click.command()
 @options.kafka("The alert topic, such as metrics.alerts.")
-@options.start("beginning", "The first alert to show.")
+@options.alert_filters
+@options.start(None, "The first alert. Default: beginning. A forwarder goes on where it stopped; a new one starts now.")
 @option("--exit-at-end", is_flag=True, help="Stop after the alerts that were there at the start.")
+@options.forwarding
+@click.option(
+    "--schema", is_flag=True, is_eager=True, expose_value=False, callback=_print_schema, help="Print the JSON Schema."
+)
 @options.config
-def alerts(**flags: Any) -> None:
-    """Follow an alert topic: as text on a terminal, else as JSON Lines."""
-    launch("alerts", flags)
+def alerts(severity: str | None, keys: tuple[str, ...], status: str | None, start: str | None, **flags: Any) -> None:
+    """Follow an alert topic, or forward it to Alertmanager or a webhook.
+
+    Alerts are printed as text on a terminal, else as JSON Lines. They are forwarded at least once, across restarts.
+    """
+    only = {"keys": keys, "status": status}
+    if flags["alertmanager"] or flags["webhook"]:
+        launch("forward", flags | {"only": only | {"least_severity": severity or "warning"}, "start": start or "now"})
+    else:
+        flags = {name: flags[name] for name in ("brokers", "topic", "kafka", "exit_at_end")}
+        launch("alerts", flags | {"only": only | {"least_severity": severity or "info"}, "start": start or "beginning"})
 
 
 COMMANDS = (demo, run, check, alerts)
