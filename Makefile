@@ -19,7 +19,7 @@ kafka:
 	@exec $(PYTHON) deploy/kafka/local.py $(KAFKA_PORT)
 
 bench: .venv/with-bench
-	$(BIN)/python -m benchmarks.drain
+	$(BIN)/python -m benchmarks
 
 chaos: .venv/with-test
 	$(BIN)/python -m tests.chaos

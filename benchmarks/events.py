@@ -126,7 +126,7 @@ SPEEDS = {"windows": windows, "bad": bad_records, "formats": formats}
 @click.option("--rounds", default=3, show_default=True)
 def main(parts: tuple[str, ...], rounds: int) -> None:
     if "memory" in parts or not parts:
-        memory()  # first, since a child's peak starts from its parent's size
+        memory()
     if chosen := [measure for name, measure in SPEEDS.items() if name in parts or not parts]:
         print("\n| Case | Records per CPU second | Against | Records per CPU second | Ratio |\n|---|--:|---|--:|--:|")
         for measure in chosen:
