@@ -12,7 +12,7 @@ import numpy as np
 from detectors.arrays import Floats, Singles
 from detectors.models.halfspace import HalfSpace
 
-TREES, HEIGHT, WINDOW = 6, 5, 96
+TREES, HEIGHT, WINDOW = 6, 6, 96
 SLACK, ALARM = 0.8, 16.0  # of the CUSUM test, in standard deviations of the score
 MEMORY = 256  # sampled rows over which the usual score is averaged
 WARM_UP = 48

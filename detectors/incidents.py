@@ -121,7 +121,8 @@ def _follow(
         if score >= peaks[row]:
             key.peak, key.peak_age = score, 0
 
-        lessons[row] = Lesson.HELD.value if key.worse and key.held < 1 and score > ODD else Lesson.ORDINARY.value
+        # A little past the hold, so that the baseline has moved before anything else learns.
+        lessons[row] = Lesson.HELD.value if key.worse and key.held < 1.1 and score > ODD else Lesson.ORDINARY.value
         if key.worse:
             if score > lingering:  # the calm rows since the last such row were part of the incident after all
                 key.held += hold_ends * hold_step(gaps[row]) * (1 + (key.calm / calm if calm else 0))

@@ -182,18 +182,18 @@ class Model:
         )
         if (retrain or due or self.stages_settling) and len(self.window):
             self._retrain(self.stages_settling > 0)
-        traits = self.baselines.traits()
+        traits = self.baselines.traits(self.rarities)
         self.scorer.refit(traits, trusting=self.stages_settling > 0)
         self.threshold.adapt(self.stages.gap, drifting=self.stages_settling > 0)
         self.baselines.settle(self.scorer.extremes.limits(max(self.threshold.level, LOWEST_DEFAULT)), traits)
 
     def _retrain(self, drifted: bool) -> None:
         for j in self.baselines.find_totals(excluded=self.rarities):
-            self.scorer.extremes.forget_field(j)
+            self.scorer.forget_field(j)
             self.window.forget_field(j)
         self.baselines.review_keys()
         values, residuals, errors = self.window.rows()
-        self.scorer.retrain(values, residuals, self.baselines.traits(), self.position, drifted=drifted)
+        self.scorer.retrain(values, residuals, self.baselines.traits(self.rarities), self.position, drifted=drifted)
         self.bands = usual_errors(errors[-BAND_ROWS:])
         self.stages_untrained, self.trained_time = 0, self.stages.time
         self.retrains += 1

@@ -59,14 +59,11 @@ class Committee:
         members = {name: trainer(name)(training) for name in names}
         sampled = np.stack([member.score(training.sample) for member in members.values()], axis=1)
         median, high = np.sort(sampled, axis=0)[[len(sampled) // 2, len(sampled) * 9 // 10]]
-        scale = np.array(
-            [
-                median,
-                np.where(
-                    high > median, np.maximum(high - median, 0.02 * abs(median)), 0.02 * abs(median) + (median < 0.4)
-                ),
-            ]
+        # Where most rows tie there is no step to measure, and a generous one is taken.
+        step = np.where(
+            high > median, np.maximum(high - median, 0.02 * abs(median)), np.where(median < 0.4, 1, median / 5)
         )
+        scale = np.array([median, step])
         return cls(members, training.rows.shape[1], agree, sampled, scale)
 
     def score(self, rows: ArrayLike) -> Floats:

@@ -63,6 +63,11 @@ class Forest:
         forest.screens = _quantile(first, 1 - SETTLED_BY_FIRST), _quantile(first + rest, 1 - SETTLED_BY_ALL)
         return forest
 
+    def widen(self, margins: Floats) -> None:
+        """Count a row within `margins` (field) of the training range as inside it."""
+        self.low -= margins / self.scaling.unit
+        self.high += margins / self.scaling.unit
+
     def plain_score(self, rows: Floats) -> Floats:
         """The published score, which is the same for twice the training maximum as for 2,000 times."""
         return self._score(self._plain_totals(self.scaling.columns(rows, missing=0), slice(None)))

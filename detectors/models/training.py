@@ -28,7 +28,10 @@ class Training:
 
     @cached_property
     def forest(self) -> Forest:
-        return Forest.fit(self.rows, seed=self.seed, n_trees=self.n_trees, sample_size=self.sample_size)
+        forest = Forest.fit(self.rows, seed=self.seed, n_trees=self.n_trees, sample_size=self.sample_size)
+        if self.least_units is not None:
+            forest.widen(2 * self.least_units)
+        return forest
 
     @cached_property
     def sample(self) -> Floats:
@@ -45,8 +48,16 @@ class Training:
     @cached_property
     def scaling(self) -> Scaling:
         """By the core's deviations, but a field that only varies outside the core must not drown the others."""
-        least = LEAST_SCALE * Scaling.by_deviation(self.sample).unit
+        least = LEAST_SCALE * Scaling.by_deviation(_less_absurd(self.sample)).unit
         return Scaling.by_deviation(self.core, least if self.least_units is None else np.fmax(least, self.least_units))
+
+
+def _less_absurd(rows: Floats) -> Floats:
+    """With each field's two furthest values either way pulled in."""
+    ordered = np.sort(rows.T, axis=1)
+    last, each = np.count_nonzero(ordered == ordered, axis=1) - 1, np.arange(len(ordered))
+    pulled = np.minimum(last // 4, 2).clip(0)
+    return rows.clip(ordered[each, pulled], ordered[each, last - pulled])
 
 
 def table(rows: ArrayLike, *, least_rows: int = 0, fields: int | None = None) -> Floats:

@@ -8,7 +8,6 @@ from detectors.arrays import Array, Floats, Singles, kernel
 from detectors.models.committee import Committee
 from detectors.models.training import Training
 from detectors.options import Options
-from detectors.scoring.extremes import INDEPENDENT
 from detectors.scoring.tails import PRIOR, Tails
 from detectors.series.views import Traits
 
@@ -17,7 +16,12 @@ DECADES = -np.log10(1 - QUANTILES)
 MOST_RANK = 3.0  # a window of thousands of rows can vouch for no more; past it, only the tails' weeks can
 STEADY = 8  # retrains over which the scale is averaged, so that scores compare across them
 CHANCES = 1.5  # decades of surprise that a few detectors find in any row
-SERIES_CHANCES = 6.0  # more among series, which leave any window's region sooner or later
+# More, where each field's own extremes are watched too, which know it better. Most among series and
+# rare counts, which leave any window's region sooner or later.
+SECOND_LOOK, SERIES_CHANCES = 1.0, 4.0
+HABIT, STRETCH = 5, 3.0  # see the tails' priors; a detector's scores have only one tail, and a long one
+LEAST_ROWS = 256  # scored, before the tails are fitted
+LEAST_DISTANCE = 0.5  # standard deviations; among tied values, the nearest neighbours lie at no distance at all
 LEAST_RANGE = 4.0  # of a detector's scores, on the common scale
 
 
@@ -40,6 +44,9 @@ class Ensemble:
             self.committee.scale = self.scale
 
     def retrain(self, rows: Floats, resolutions: Floats, seed: int, *, afresh: bool) -> None:
+        if np.isnan(rows).all():
+            self.training, self.averaged = None, 0
+            return
         self.training = Training(rows, seed, self.options.trees, self.options.sample_size, resolutions)
         self.committee = committee = Committee.train(self.training, self.options.fitted)
         self.averaged = 1 if afresh else min(self.averaged + 1, STEADY)
@@ -47,16 +54,23 @@ class Ensemble:
         combined = np.sort(committee.combined(committee.sampled))
         self.knots = self.knots + (combined[(QUANTILES * len(combined)).astype(int)] - self.knots) / self.averaged
 
+    def forget(self) -> None:
+        self.tails = Tails.empty()
+        self.tails.widen(len(self.options.fitted) + 1)
+
     def learn(self, scores: Singles, lessons: Array, memory_rows: float) -> None:
         self.tails.learn(scores, lessons, memory_rows)
 
     def refit(self, traits: Traits, trusting: bool) -> None:
+        if self.tails.rows < LEAST_ROWS:
+            return
         priors = np.zeros(len(self.options.fitted) + 1, PRIOR)
-        for name, value in INDEPENDENT.items():
-            priors[name] = value
-        priors["habit"] += traits.keys - 1
-        self.chances = CHANCES + SERIES_CHANCES * float(traits.dependent.mean())
+        priors["habit"], priors["stretch"] = HABIT + traits.keys - 1, STRETCH
+        self.chances = CHANCES
+        if "extremes" in self.options.detectors:
+            self.chances += SECOND_LOOK + SERIES_CHANCES * float((traits.dependent | traits.sparse).mean())
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
+        priors["least_range"][:-1] += [LEAST_DISTANCE * (name == "knn") for name in self.options.fitted]
         self.tails.refit(priors, trusting)
 
     def score(self, features: Floats) -> tuple[Floats, Floats, Singles]:

@@ -78,7 +78,7 @@ class Explainer:
         value, expected, unit = (float(array[row, j]) for array in (seen.values, seen.expected, seen.units))
         low, high = (expected + unit * self.bands[:, j]).tolist()
         view = View(int(surprises.argmax())) if surprises.any() else None
-        if view is View.STUCK:
+        if view is View.STUCK or (view is View.VOLATILITY and seen.views[row, j, View.STUCK] > 3):
             return expected, low, high, "stuck"
         if not low <= value <= high:
             return expected, low, high, "rhythm" if self.rhythmic[j] else "level"

@@ -8,7 +8,7 @@ from detectors.arrays import Array, Floats, Singles, kernel
 from detectors.scoring.tails import PRIOR, Tails
 from detectors.series.views import VIEWS, Traits, View
 
-# The narrowest that a view's range is taken to be, in spreads: about half of what normal noise gives it.
+# The narrowest that a view's range is taken to be, in spreads or usual steps: about half of what normal noise gives it.
 LEAST_RANGES = {
     View.RESIDUAL: 3.0,
     View.VALUE: 3.0,
@@ -26,7 +26,8 @@ CHANCES = 1.8  # decades of surprise that two sides of eight views find in a fie
 # Independent draws obey the theory of extremes, and what lies far past a gap in their tail is no part of it.
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
-SERIES = {"slack": 3.0, "habit": 3, "stretch": 4.0}
+SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
+CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and so have no heavy tail
 
 # A step counts against its field's usual largest step, plus this share of the field's range.
 JUMP_FLOOR = 0.1
@@ -59,26 +60,25 @@ class Extremes:
         self.tails.learn(views.reshape(len(views), -1), lessons, memory_rows)
 
     def refit(self, traits: Traits, trusting: bool) -> None:
-        bursty = traits.dependent | traits.sparse
-        priors = np.zeros((self.n_fields, VIEWS), PRIOR)
-        for name in SERIES:
-            priors[name] = np.where(bursty, SERIES[name], INDEPENDENT[name])[:, None]
-        priors["slack"][bursty] -= CROWD * np.log10(self.n_fields)  # among many series, one is always having its day
-        for name in ("habit", "stretch"):  # a first weekend is no precedent: the rhythm has learned it since
-            priors[name][:, View.RHYTHM] = INDEPENDENT[name]
-        priors["habit"] += traits.keys - 1  # one key's incident is not another key's habit
-        priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
+        priors = _priors(traits)
         self.tails.refit(priors.ravel(), trusting)
-        self.tails.starts[:, View.RHYTHM :: VIEWS][:, ~traits.rhythmic] = np.inf
-        self.tails.starts[:, View.VOLATILITY :: VIEWS][:, traits.sparse] = np.inf
+        starts = self.tails.starts.reshape(2, self.n_fields, VIEWS)
+        starts[:, traits.sparse, View.VOLATILITY] = np.inf
+        # A category is only ever odd for being rare.
+        starts[1, traits.category] = starts[0, traits.category, View.RHYTHM :] = starts[
+            0, traits.category, View.STEP
+        ] = np.inf
         # A field that seldom moves is in its longest run yet for much of the time, so only going far past it counts.
         stuck = self.tails.fits[0, View.STUCK :: VIEWS]
         stuck["record_surprise"], stuck["slope"], stuck["slack"] = 0, STUCK_SLOPE, np.inf
-        self.tails.starts[0, View.STUCK :: VIEWS] += 1
+        starts[0, :, View.STUCK] += 1
 
         steps, values = (self.tails.fits[:, view::VIEWS] for view in (View.STEP, View.VALUE))
         ranges = np.maximum(values["record"].sum(axis=0), priors["least_range"][:, View.VALUE])
-        self.usual_jumps[:] = np.where(traits.dependent, steps["start"].sum(axis=0) / 2, np.inf), JUMP_FLOOR * ranges
+        self.usual_jumps[:] = (
+            np.where(traits.dependent & ~traits.category, steps["start"].sum(axis=0) / 2, np.inf),
+            JUMP_FLOOR * ranges,
+        )
         self.jump_surprise = float(steps["start_surprise"].max())
 
     def limits(self, level: float) -> Floats:
@@ -103,6 +103,26 @@ class Extremes:
         if self.usual_jumps[0].min() < np.inf:
             _joint_jumps(views, self.usual_jumps, self.jump_surprise - JUMP_CHANCES, scores)
         return scores
+
+
+def _priors(traits: Traits) -> Array:
+    priors, bursty = np.zeros((len(traits.spreads), VIEWS), PRIOR), traits.dependent | traits.sparse
+    for name in SERIES:
+        priors[name] = np.where(bursty, SERIES[name], INDEPENDENT[name])[:, None]
+    priors["slack"][bursty] -= CROWD * np.log10(len(priors))  # among many series, one is always having its day
+    priors["slack"][~bursty, View.MEAN_RESIDUAL :] = CLIPPED_SLACK
+    for name in ("habit", "stretch"):  # a first weekend is no precedent: the rhythm has learned it since
+        priors[name][:, View.RHYTHM] = INDEPENDENT[name]
+    priors["habit"] += traits.keys - 1  # one key's incident is not another key's habit
+    priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
+    for view in (View.STEP, View.VOLATILITY):
+        priors["least_range"][:, view] = traits.steps * LEAST_RANGES[view]
+    priors["least_range"][traits.category, View.MEAN_RESIDUAL :] *= 2  # a few uncommon values in a row are chance
+    # In a count that is mostly zero, one more than the record is no surprise.
+    priors["margin"][:, : View.MEAN_RESIDUAL] = (
+        traits.sparse * (traits.resolutions == 1) * np.minimum(traits.spreads, 1)
+    )[:, None]
+    return priors
 
 
 @kernel

@@ -36,10 +36,16 @@ class Scorer:
     def retrain(self, values: Floats, residuals: Floats, traits: Traits, seed: int, *, drifted: bool) -> None:
         """The fitted detectors see residuals where baselines predict a field, and else its plain values."""
         afresh = drifted or not np.array_equal(traits.predictable, self.on_residuals)
+        if not np.array_equal(traits.predictable[: len(self.on_residuals)], self.on_residuals):
+            self.ensemble.forget()
         self.on_residuals = traits.predictable
         if self.ensemble.options.fitted:
             grain = traits.resolutions * ~(traits.predictable & self.ensemble.options.keyed) * GRAIN
             self.ensemble.retrain(np.where(traits.predictable, residuals, values), grain, seed, afresh=afresh)
+
+    def forget_field(self, j: int) -> None:
+        self.extremes.forget_field(j)
+        self.ensemble.forget()
 
     def refit(self, traits: Traits, *, trusting: bool) -> None:
         self.extremes.refit(traits, trusting)

@@ -18,12 +18,15 @@ BLOCKS = 128
 LEAST_BLOCKS = 32  # before which a series is still warming up
 RECORD = 2  # the second highest block stands for the record, so that one freak teaches nothing
 DECADES_PER_RANGE = 10.0  # past the record; about what a normal distribution's tail gives
+MEAN_EXCESS = 0.48  # decades by which the upper half of the blocks is rarer than the median block, on average
+HEAVY, LIGHT = 1.4, 2.6  # decades for each e-fold of distance, in a lognormal's tail and in a normal's
+SHAPE_KNOWN = 3.7  # decades of history; a shorter one shows more of the bulk than of the tail, which looks too heavy
 CEILING = 0.3  # ranges past the record, from which a value in an incident is the incident itself
 
 # How a series is to be fitted. A block that lies over `stretch` ranges past the `habit` highest is
 # taken for an incident, and sets no record. Only a `graded` series is surprising short of its record.
-# `slack` is explained at `surprise`.
-PRIOR = np.dtype([(name, "f8") for name in ("least_range", "slack", "habit", "stretch", "graded")])
+# `margin` is added to the record, and `slack` is explained at `surprise`.
+PRIOR = np.dtype([(name, "f8") for name in ("least_range", "slack", "habit", "stretch", "graded", "margin")])
 # The lower tail is fitted as the upper tail of the negated values.
 FIT = np.dtype(
     [(name, "f8") for name in ("centre", "start", "start_surprise", "record", "record_surprise")]
@@ -47,13 +50,18 @@ class Tails:
         nothing = np.zeros((2, 0), np.float32)
         return cls(np.zeros((BLOCKS, 2, 0), np.float32), np.zeros((2, 0), FIT), nothing, nothing)
 
+    @property
+    def rows(self) -> int:
+        """In the full blocks."""
+        return int(self.ring["filled"][0] << self.ring["doublings"][0])
+
     def widen(self, series: int) -> None:
         self.extremes = widened(self.extremes, series, axis=2, fill=-np.inf)
         self.starts, self.ceilings = (widened(a, series, axis=1, fill=np.inf) for a in (self.starts, self.ceilings))
         self.fits = widened(self.fits, series, axis=1)  # not read while its start is infinite
 
     def forget(self, series: slice) -> None:
-        self.extremes[:, :, series] = -np.inf
+        self.extremes[:, :, series], self.starts[:, series] = -np.inf, np.inf
 
     def learn(self, rows: Singles, lessons: Array, memory_rows: float) -> None:
         """Learn `rows` (row, series), and forget what is older than `memory_rows`."""
@@ -173,10 +181,18 @@ def _fit(negated: Singles, block_rows: int, priors: Array, fits: Array, starts: 
                 fit.record_surprise = np.log10(blocks * block_rows / RECORD)
                 fit.centre = min((fit.start + negated[1 - side, i, middle]) / 2, fit.start - prior.least_range / 2)
                 fit.slope, fit.slack = DECADES_PER_RANGE / width, prior.slack
-                # The tail's shape: a power law of this index, bent towards an exponential the lighter it is.
-                spacing = np.log((fit.record - fit.centre) / (fit.start - fit.centre))
-                fit.index = (fit.record_surprise - fit.start_surprise) / (
-                    min(spacing, 20.0) if spacing > 0.25 else 0.25
-                )
-                fit.bend = min(max((fit.index - 1.5) / 2, 0.02), 1.0)
+                fit.slack += max(SHAPE_KNOWN - fit.record_surprise, 0.0)
+                _shape(fit, negated[side, i], middle)
+                fit.record += prior.margin
             starts[side, i], ceilings[side, i] = fit.start if prior.graded else fit.record, fit.record + CEILING * width
+
+
+@inlined
+def _shape(fit: Record, negated: Singles, peaks: int) -> None:
+    """A power law, by Hill's estimator over the upper half of the blocks, bent if it is steep."""
+    logs = 0.0
+    for peak in range(peaks):
+        logs += np.log((min(-negated[peak], fit.record) - fit.centre) / (fit.start - fit.centre))
+    index = MEAN_EXCESS / (min(logs / peaks, 10.0) if logs > 0.1 * peaks else 0.1)
+    fit.bend = min(max((index - HEAVY) / (LIGHT - HEAVY), 0.02), 1.0)
+    fit.index = index * ((fit.record - fit.centre) / (fit.start - fit.centre)) ** fit.bend

@@ -1,12 +1,12 @@
 """Each key's own normal, in shared arrays."""
 
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from detectors.arrays import HOUR, Array, Floats, Ints, widened
-from detectors.series.cells import CELL, KEY, PAIR_CLIP, PEERS
+from detectors.series.cells import CELL, KEY, LEVEL_ROWS, PAIR_CLIP, PEERS
 from detectors.series.observe import observe
 from detectors.series.rhythm import RHYTHM
 from detectors.series.totals import Total
@@ -17,6 +17,8 @@ RHYTHM_ROWS, RHYTHM_AGE, RHYTHM_GAP = 64, 6 * HOUR, 1.5 * HOUR  # what a key nee
 DEPENDENT = 0.05  # autocorrelation beyond chance, from which a field is a series and not independent draws
 SPARSE = 0.2  # a field that moves in fewer of its rows is a series of bursts
 RHYTHMIC = 0.2  # the rhythm's wins over the level, less its losses, as a share of recent rows
+LEAST_STEP = 0.05  # spreads
+RARITY_RESOLUTION = 2.0  # halvings; a rare value looks ever rarer as the common ones add up
 INDEPENDENT_CLIP = 4.0  # spreads; the mean of a few independent draws would only echo their largest
 TOTAL_STEPS, TOTAL_RESTARTS = 96, 0.02  # a field that has risen this often, and fallen so seldom, is a running total
 
@@ -32,6 +34,7 @@ class Baselines:
     weeks: Array = field(default_factory=lambda: np.zeros((1, 0), RHYTHM))  # (key.rhythm, field); row 0 is for none
     totals: dict[int, Total] = field(default_factory=dict)  # by field
     active_keys: int = 1
+    mean_rows: float = 0.0  # of a key
 
     def add_field(self) -> None:
         fields = len(self.peers) + 1
@@ -64,7 +67,7 @@ class Baselines:
         observe(elapsed, local, slots, values, self.keyed, frozen, position, *state, gaps, views, seen.expected, units)
         return seen, gaps
 
-    def traits(self) -> Traits:
+    def traits(self, categories: Collection[int]) -> Traits:
         peers = self.peers
         covariance, variance = (peers[name] - peers["sums"] ** 2 for name in ("products", "squares"))
         pairs = peers["pairs"] + 1
@@ -73,18 +76,17 @@ class Baselines:
         sparse = moves < SPARSE * peers["rows"]
         dependent = (abs(covariance) > DEPENDENT * variance + chance) & ~sparse
         predictable = (peers["within"] < 0.9 * peers["spread"]) & (self.keyed | dependent)
+        predictable |= self.keyed and self.mean_rows >= LEVEL_ROWS  # only a residual knows its key's habits
         rhythmic = peers["rhythm_gain"] > RHYTHMIC
-        whole = 1.0 * ((peers["fractions"] == 0) & (moves > 0))
-        spreads = np.maximum(peers["within"], whole)
+        resolutions = 1.0 * ((peers["fractions"] == 0) & (moves > 0))
+        resolutions[list(categories)] = RARITY_RESOLUTION
+        spreads = np.maximum(peers["within"], resolutions)
         spreads = np.where(spreads > 0, spreads, 0.01 * np.where(peers["level"], abs(peers["level"]), 1))
+        steps = np.where(sparse, 1, (np.maximum(peers["steps"], resolutions) / spreads).clip(LEAST_STEP, 1))
+        spreads = np.ones(len(peers)) if self.keyed else spreads
+        category = np.isin(np.arange(len(peers)), list(categories))
         return Traits(
-            dependent,
-            sparse,
-            predictable,
-            rhythmic,
-            np.ones(len(peers)) if self.keyed else spreads,
-            whole,
-            self.active_keys,
+            category, dependent, sparse, predictable, rhythmic, spreads, steps * spreads, resolutions, self.active_keys
         )
 
     def settle(self, limits: Floats, traits: Traits) -> None:
@@ -94,7 +96,7 @@ class Baselines:
         peers["clip"] = np.where(traits.dependent | traits.sparse, np.inf, INDEPENDENT_CLIP)
         peers["rhythmic"], peers["least_spread"] = traits.rhythmic, traits.resolutions
 
-    def find_totals(self, excluded: Container[int]) -> list[int]:
+    def find_totals(self, excluded: Collection[int]) -> list[int]:
         """Start again on the fields that turn out to be running totals, now learning their increases."""
         rising = (self.peers["ups"] >= TOTAL_STEPS) & (self.peers["downs"] <= TOTAL_RESTARTS * self.peers["ups"])
         found = [j for j in np.flatnonzero(rising).tolist() if j not in self.totals and j not in excluded]
@@ -107,6 +109,7 @@ class Baselines:
         """Count the keys, and give a rhythm to those that are busy enough to show one."""
         keys = self.keys
         self.active_keys = int(np.count_nonzero(keys["rows"]))
+        self.mean_rows = float(keys["rows"].sum(dtype=np.float64)) / max(self.active_keys, 1)
         busy = (keys["rows"] >= RHYTHM_ROWS) & (keys["rows"] * keys["gap"] >= RHYTHM_AGE) & (keys["gap"] <= RHYTHM_GAP)
         earned = np.flatnonzero(busy & (keys["rhythm"] == 0))
         if len(earned):

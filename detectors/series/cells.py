@@ -15,6 +15,7 @@ PAIR_CLIP = 3.0  # for the correlation of each value with the one before
 BORROWED = 4  # the peers' spread counts as this many of a key's own rows
 SETTLED = 8  # rows before a key's baseline is trusted enough to refuse a value
 BURST, BURST_ENDS = 5.0, 8  # the spreads that begin one, and the ordinary rows that end it
+HABIT_SIZE, HABIT_HOLD = 1.5, 0.2  # a burst is the habit again up to so many times its size, and this part of the hold
 SPREAD = 1.2533  # standard deviations in a mean absolute deviation, for normal data
 FAR = 1e30  # the limit of single precision, with room to spare
 
@@ -29,7 +30,7 @@ PEERS = np.dtype(
     # Set between stages:
     [(name, "f8") for name in ("least_spread", "low", "high", "clip", "rhythmic")]
     # Learned from row to row:
-    + [(name, "f8") for name in ("rows", "level", "spread", "within", "ups", "downs", "fractions")]
+    + [(name, "f8") for name in ("rows", "level", "spread", "within", "steps", "ups", "downs", "fractions")]
     + [(name, "f8") for name in ("pairs", "sums", "squares", "products", "rhythm_gain")]
 )
 
@@ -61,7 +62,7 @@ def learn_peers(peer: Record, value: float) -> float:
     peer.rows += 1
     peer.fractions += value != np.floor(value)
     rate, apart = 1 / min(peer.rows, PEER_ROWS), value - peer.level
-    if peer.rows > 16 and peer.spread:
+    if peer.rows > 3 and peer.spread:
         apart = within(apart, WIDE_CLIP * peer.spread)
     peer.level += rate * apart
     peer.spread += rate * (SPREAD * abs(apart) - peer.spread)
@@ -76,6 +77,19 @@ def learn_dependence(peer: Record, now: float, before: float) -> None:
     peer.sums += rate * (now - peer.sums)
     peer.squares += rate * (now * now - peer.squares)
     peer.products += rate * (now * before - peer.products)
+
+
+@inlined
+def check_start(cell: Record, peer: Record, value: float, step: float) -> None:
+    """A young key has no way to refuse a value. If its next steps show that it took in an absurd one, start over."""
+    cell.burst = max(cell.burst, min(abs(step), FAR))
+    if cell.rows == 2 * SETTLED:
+        if cell.spread > WIDE_CLIP * cell.burst > 0:
+            cell.level, cell.anchor, cell.spread, cell.volatility = value, value, cell.burst / 2, cell.burst / 2
+            cell.trend, cell.mean_residual, cell.mean_value = 0, 0, 0
+            if peer.rows < LEVEL_ROWS:
+                peer.level, peer.spread, peer.within, peer.steps = value, cell.spread, cell.spread, cell.spread
+        cell.burst = 0
 
 
 @inlined

@@ -65,17 +65,18 @@ def observe(
 
             spread = c.own_spread(cell, peer)
             per_spread = 1 / spread
-            unit = max(spread, cell.habit / c.BURST) if keyed else 1.0
-            scale = per_spread if unit == spread else 1 / unit
+            unit, scale = (spread, per_spread) if keyed else (1.0, 1.0)
             learning = not frozen or cell.rows < c.LEVEL_ROWS
             level = cell.level + cell.trend if learning else cell.anchor
             residual, apart, step = value - level, value - cell.anchor, value - cell.last
             cell.level, cell.last, cell.run = level, value, 0 if step else cell.run + 1
-            usual = peer.low <= residual * scale <= peer.high and not (keyed and abs(residual) > OWN_LIMIT * unit)
+            wary = keyed and peer.clip < np.inf  # among independent draws, a key's large values are not its nature
+            usual = peer.low <= residual * scale <= peer.high and not (wary and abs(residual) > OWN_LIMIT * unit)
             usual |= cell.rows < c.SETTLED
 
             # Means take a value only as far as the limits, so that one spike does not look like a shift.
-            limit = min(peer.clip * spread, FAR)
+            habitual = not usual and abs(residual) <= c.HABIT_SIZE * cell.habit and cell.away < c.HABIT_HOLD
+            limit = 0.0 if habitual else min(peer.clip * spread, FAR)
             floor, ceiling = max(-limit, peer.low * unit), min(limit, peer.high * unit)
             cell.mean_residual += MEAN_RATE * (min(max(residual, floor), ceiling) - cell.mean_residual)
             cell.mean_value += MEAN_RATE * (min(max(apart, 2 * floor), 2 * ceiling) - cell.mean_value)
@@ -85,7 +86,7 @@ def observe(
                 offset_rate = level_rate if usual and learning else 0.0
                 usual_now, off = rhythms.observe(rhythm, value, floor, ceiling, offset_rate, c.CLIP * spread)
                 if off == off:
-                    off_rhythm = _borne_out(rhythm.mean, off)
+                    off_rhythm = _borne_out(rhythm.mean, off) if peer.rhythmic else np.nan
                     peer.rhythm_gain += (np.sign(abs(residual) - abs(value - usual_now)) - peer.rhythm_gain) / 256
                     expected[row, j] = usual_now if peer.rhythmic else level
 
@@ -103,33 +104,39 @@ def observe(
                 cell.away = max(cell.away - hold, 0)
                 if learning:
                     clip = c.CLIP * spread if cell.rows >= c.SETTLED else FAR
-                    wide = clip if keyed else clip * (c.WIDE_CLIP / c.CLIP)
+                    wide = clip if wary else clip * (c.WIDE_CLIP / c.CLIP)
                     change, size = within(residual, clip), c.SPREAD * min(abs(residual), wide)
                     cell.level += max(rate, level_rate) * change
                     cell.trend += level_rate * level_rate / 4 * change  # as fast as can be without overshooting
                     cell.anchor += max(rate, long_rate) * within(apart, wide)
-                    cell.spread += (max(rate, long_rate) if cell.rows > 1 else 1.0) * (
-                        size * (1 - rate / 2) - cell.spread
-                    )
+                    slow = max(rate, long_rate) if cell.rows > 1 else 1.0
+                    cell.spread += slow * (size * (1 - rate / 2) - cell.spread)  # less the level's own error
                     cell.rows += 1
                     if teaches_peers:
                         rate = max(c.learn_peers(peer, value), 1 / (peer.ups + peer.downs + 1))
                         peer.within += rate * (min(size, c.WIDE_CLIP * peer.spread) - peer.within)
+                        peer.steps += rate * (min(abs(step), c.WIDE_CLIP * peer.spread) - peer.steps)
+                    if c.SETTLED < cell.rows <= 2 * c.SETTLED:
+                        c.check_start(cell, peer, value, step)
             elif learning:
                 cell.jump += (within(residual, FAR) - cell.jump) * (JUMP_RATE if cell.away else 1.0)
                 cell.away += hold
                 if cell.away >= 1:  # the new normal, whose spread is soon learned too
-                    cell.level, cell.anchor, cell.rows = (
-                        level + cell.jump,
-                        level + cell.jump,
-                        min(cell.rows, c.LEVEL_ROWS),
-                    )
+                    cell.level = cell.anchor = level + cell.jump
+                    cell.rows = min(cell.rows, c.LEVEL_ROWS)
                     cell.away, cell.mean_residual, cell.mean_value = 0, 0, 0
                     if key.rhythm:
                         weeks[key.rhythm, j].origin += cell.jump
 
-            if keyed and (cell.burst or cell.last_burst or not usual) and learning and cell.rows >= c.LEVEL_ROWS:
+            if (
+                keyed
+                and (cell.burst or cell.last_burst or abs(residual) > c.BURST * spread)
+                and learning
+                and cell.rows >= c.LEVEL_ROWS
+            ):
                 c.follow_bursts(cell, min(abs(residual), FAR), spread, key.gap)
+            if habitual:
+                residual, apart, step = 0.0, 0.0, 0.0
             standard = residual * scale
             if keyed and abs(standard) > 2:
                 among_all = (value - peer.level) / max(peer.spread, unit / COMPANY)
@@ -139,7 +146,7 @@ def observe(
             views[row, j, View.STEP.value] = within(step * scale, FAR)
             views[row, j, View.MEAN_RESIDUAL.value] = _borne_out(cell.mean_residual, residual) * scale
             views[row, j, View.MEAN_VALUE.value] = _borne_out(cell.mean_value, apart) * scale
-            views[row, j, View.RHYTHM.value] = off_rhythm * scale
+            views[row, j, View.RHYTHM.value] = 0.0 if habitual else off_rhythm * scale
             views[row, j, View.VOLATILITY.value] = cell.volatility * scale if cell.rows >= c.LONG_ROWS else np.nan
             views[row, j, View.STUCK.value] = np.log2(1 + cell.run) if cell.run else 0
 

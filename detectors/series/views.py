@@ -41,10 +41,12 @@ class Seen:
 class Traits(NamedTuple):
     """What the baselines have found out about each field."""
 
+    category: Flags
     dependent: Flags  # its values follow from the ones before: a series, and not independent draws
     sparse: Flags  # it seldom moves at all, like a count that is mostly zero
     predictable: Flags  # its baselines tell clearly more than one level for all keys and times
     rhythmic: Flags  # its daily and weekly rhythm tells more than its level
     spreads: Floats  # in the units of its views
+    steps: Floats  # the usual size of one, likewise
     resolutions: Floats  # the least by which it can move, if that is known, and else 0
     keys: int

@@ -79,7 +79,7 @@ def test_windows_and_silence_do_not_depend_on_batching(rng, settings, monkeypatc
 
 
 def test_restoring_keeps_what_river_has_learned(rng):
-    records = events(host=np.arange(9000) % 6, v=rng.normal(0, np.repeat([1, 1, 3], 3000)))
+    records = events(host=np.arange(9000) % 12, v=rng.normal(0, np.repeat([1, 1, 5], 3000)))
     whole = replay(records, key="host")
     assert any(alert.kind == "drift" for alert in whole.alerts)
     assert_same(whole, replay(records, range(150, len(records), 150), restored, key="host"))
