@@ -68,7 +68,9 @@ class Ensemble:
         priors["habit"], priors["stretch"] = HABIT + traits.keys - 1, STRETCH
         self.chances = CHANCES
         if "extremes" in self.options.detectors:
-            self.chances += SECOND_LOOK + SERIES_CHANCES * float((traits.dependent | traits.sparse).mean())
+            self.chances += SECOND_LOOK + SERIES_CHANCES * float(
+                (traits.dependent | traits.sparse | traits.category).mean()
+            )
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
         priors["least_range"][:-1] += [LEAST_DISTANCE * (name == "knn") for name in self.options.fitted]
         self.tails.refit(priors, trusting)

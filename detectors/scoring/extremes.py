@@ -8,13 +8,13 @@ from detectors.arrays import Array, Floats, Singles, kernel
 from detectors.scoring.tails import PRIOR, Tails
 from detectors.series.views import VIEWS, Traits, View
 
-# The narrowest that a view's range is taken to be, in spreads or usual steps: about half of what normal noise gives it.
+# The narrowest that a view's range is taken to be, in spreads or usual steps: no wider than normal noise makes it.
 LEAST_RANGES = {
     View.RESIDUAL: 3.0,
     View.VALUE: 3.0,
     View.STEP: 4.0,
-    View.MEAN_RESIDUAL: 0.6,
-    View.MEAN_VALUE: 0.6,
+    View.MEAN_RESIDUAL: 0.9,
+    View.MEAN_VALUE: 0.9,
     View.RHYTHM: 0.5,
     View.VOLATILITY: 0.7,
     View.STUCK: 1.0,

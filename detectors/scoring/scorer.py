@@ -40,7 +40,9 @@ class Scorer:
             self.ensemble.forget()
         self.on_residuals = traits.predictable
         if self.ensemble.options.fitted:
-            grain = traits.resolutions * ~(traits.predictable & self.ensemble.options.keyed) * GRAIN
+            # A residual in a key's own spreads has a known resolution only where that is what the spread is.
+            in_spreads = traits.predictable & self.ensemble.options.keyed
+            grain = GRAIN * np.where(in_spreads, traits.category | traits.sparse, traits.resolutions)
             self.ensemble.retrain(np.where(traits.predictable, residuals, values), grain, seed, afresh=afresh)
 
     def forget_field(self, j: int) -> None:

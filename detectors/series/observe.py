@@ -128,12 +128,8 @@ def observe(
                     if key.rhythm:
                         weeks[key.rhythm, j].origin += cell.jump
 
-            if (
-                keyed
-                and (cell.burst or cell.last_burst or abs(residual) > c.BURST * spread)
-                and learning
-                and cell.rows >= c.LEVEL_ROWS
-            ):
+            bursting = cell.burst or cell.last_burst or abs(residual) > c.BURST * spread
+            if keyed and bursting and learning and cell.rows >= c.LEVEL_ROWS:
                 c.follow_bursts(cell, min(abs(residual), FAR), spread, key.gap)
             if habitual:
                 residual, apart, step = 0.0, 0.0, 0.0
