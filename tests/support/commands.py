@@ -70,9 +70,9 @@ class Background:
 
 
 @contextmanager
-def background(log, *arguments, **options):
+def background(log, *arguments, command=COMMAND, **options):
     with log.open("wb") as output:
-        process = subprocess.Popen([COMMAND, *map(str, arguments)], stdout=output, stderr=output, **options)
+        process = subprocess.Popen([command, *map(str, arguments)], stdout=output, stderr=output, **options)
     try:
         yield Background(process, log)
     finally:
