@@ -51,6 +51,7 @@ services:
       start_period: 60s
     depends_on: [traffic]
 
+  # Likewise, until the worker has made the alert topic.
   forwarder:
     <<: *isowatch
     command: [alerts, --brokers, "kafka:19092", --topic, fleet.alerts, --alertmanager, "http://alertmanager:9093"]

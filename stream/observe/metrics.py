@@ -79,7 +79,8 @@ class ForwarderMetrics(Collector):
         t = self.tally
         yield _counter("forwarded_alerts", "Messages delivered to Alertmanager or the webhook.", t.forwarded)
         yield _counter("forward_failures", "Deliveries that failed, and were tried again.", t.failures)
-        yield GaugeMetricFamily("isowatch_forward_blocked", "1 while alerts cannot be delivered.", t.blocked)
+        blocked = t.blocked or not t.connected
+        yield GaugeMetricFamily("isowatch_forward_blocked", "1 while the receiver or Kafka does not answer.", blocked)
 
 
 def _counter(name: str, meaning: str, value: float) -> Metric:

@@ -21,6 +21,7 @@ class Tally:
     forwarded: int = 0
     failures: int = 0
     blocked: bool = False
+    connected: bool = True  # to Kafka
 
 
 @dataclass
@@ -35,12 +36,13 @@ class Forwarder:
     def run(self, stop: Event, *, exit_at_end: bool) -> None:
         while not stop.is_set():
             self._read()
+            self.tally.connected = self.subscription.connected
             # Until then, an incident that looks open may have its ending still to be read.
             if self.subscription.caught_up and self._deliver(stop):
                 if exit_at_end:
-                    return self.subscription.commit(self.subscription.reached)
+                    self.subscription.commit(self.subscription.reached)
+                    return
                 self._commit_what_is_safe()
-        return None
 
     def _read(self) -> None:
         for batch, news_from in self.subscription.read():

@@ -6,13 +6,14 @@ It does not join the group, so there is no rebalance to wait for, and a second c
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
 
 from stream.errors import Failure
 from stream.kafka.batches import Batch, consume
 from stream.kafka.cluster import TIMEOUT, Cluster
+from stream.kafka.offsets import GroupOffsets
 
 WAIT = 0.2  # seconds for one read
 UPKEEP = 60.0  # seconds between looks for new partitions, and commits that keep the offsets from expiring
@@ -25,20 +26,14 @@ class Subscription:
 
     def __init__(self, cluster: Cluster, topic: str, partitions: int, group: str, *, from_beginning: bool) -> None:
         self.cluster, self.topic, self.group, self.consumer = cluster, topic, group, cluster.consumer(group)
-        places = [TopicPartition(topic, partition) for partition in range(partitions)]
+        self.positions: dict[int, int] = {}
+        self.ends: dict[int, int] = {}  # at the start, of the partitions that have not been read up to there
         try:
-            marks = [self.consumer.get_watermark_offsets(place, TIMEOUT) for place in places]
-            stored = {place.partition: place.offset for place in self.consumer.committed(places, 3 * TIMEOUT)}
-            resumed = max(stored.values()) >= 0
-            self.ends = {partition: high for partition, (_, high) in enumerate(marks)}
-            self.committed = {p: max(stored[p], 0) if resumed or from_beginning else self.ends[p] for p in self.ends}
-            self._commit()  # a new subscriber's `now` must not move with each restart
+            self._find_position(partitions, from_beginning)
         except KafkaException as error:
             raise self._failure(error) from None
-        if lost := sum(max(marks[p][0] - offset, 0) for p, offset in stored.items() if offset >= 0):
-            log.warning("Up to %d alerts left the topic before they were forwarded.", lost)
+        self.connected = True  # as of the last commit
         self.news_from = dict(self.committed)  # for the partitions that have not been read up to there
-        self.positions = {partition: low for partition, (low, _) in enumerate(marks)}
         self.consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in self.positions])
         self.next_upkeep = time.monotonic() + UPKEEP
 
@@ -70,13 +65,29 @@ class Subscription:
         self.committed = positions
         try:
             self._commit()
+            self.connected = True
         except KafkaException as error:
             if "AUTHORIZATION" in error.args[0].name():
                 raise self._failure(error) from None
+            self.connected = False
             log.warning("Cannot store the position, so a restart would repeat alerts: %s.", self.cluster.explain(error))
 
     def close(self) -> None:
         self.consumer.close()
+
+    def _find_position(self, partitions: int, from_beginning: bool) -> None:
+        for p in range(partitions):
+            self.positions[p], self.ends[p] = self.consumer.get_watermark_offsets(
+                TopicPartition(self.topic, p), TIMEOUT
+            )
+        with closing((offsets := GroupOffsets(self.cluster, self.group)).consumer):
+            stored = {p: place.offset for p, place in offsets.of(self.topic, self.ends).items()}
+        if lost := sum(max(self.positions[p] - offset, 0) for p, offset in stored.items()):
+            log.warning("Up to %d alerts left the topic before they were forwarded.", lost)
+        # A position past the end is one in an earlier topic of this name.
+        valid = {p: offset for p, offset in stored.items() if offset <= self.ends[p]}
+        self.committed = self.positions | valid if stored or from_beginning else dict(self.ends)
+        self._commit()  # a new subscriber's `now` must not move with each restart
 
     def _commit(self) -> None:
         offsets = [TopicPartition(self.topic, partition, offset) for partition, offset in self.committed.items()]
@@ -90,5 +101,5 @@ class Subscription:
                 self.positions[partition] = 0
 
     def _failure(self, error: KafkaException) -> Failure:
-        remedy = "The forwarder needs Read on that group and on the topic, and no other consumer may be in the group."
+        remedy = "It needs Read on the topic and on that group, which must have no other members. See --subscriber."
         return Failure(f"Cannot keep a position as group {self.group!r}: {self.cluster.explain(error)}. {remedy}")

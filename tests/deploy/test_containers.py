@@ -104,6 +104,5 @@ def unreached():
         if isinstance(member, Dispatcher)
     }
     assert kernels
-    used = (each.py_func.__globals__.get(name) for each in kernels for name in each.py_func.__code__.co_names)
-    called = {each for each in used if isinstance(each, Dispatcher)}
-    return sorted(f"{each.__module__}.{each.__name__}" for each in kernels - called if not each.signatures)
+    called = {name for each in kernels for name in each.py_func.__code__.co_names}
+    return sorted({each.__name__ for each in kernels if not each.signatures} - called)

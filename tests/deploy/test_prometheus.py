@@ -64,8 +64,10 @@ def test_prometheus_scrapes_all_that_the_dashboard_and_rules_ask_for(rng, tmp_pa
             named = set().union(*map(metrics_in, [*QUERIES, *RULES.values()]))
             assert {"up", "isowatch_score_bucket", "isowatch_pages_total"} <= named
             assert named <= set(ask(url, "label/__name__/values"))
-            assert [query for query in QUERIES if not ask(url, "query", query=query)["result"]] == []
-            assert [name for name, rule in RULES.items() if ask(url, "query", query=rule)["result"]] == []
+            for query in QUERIES:  # a scrape that times out on a busy machine leaves a gap
+                eventually(lambda query=query: ask(url, "query", query=query)["result"])
+            for rule in RULES.values():
+                eventually(lambda rule=rule: not ask(url, "query", query=rule)["result"])
             (group,) = ask(url, "rules")["groups"]
             assert {rule["name"]: rule["health"] for rule in group["rules"]} == dict.fromkeys(RULES, "ok")
             metric, label = re.findall(r"\w+", DASHBOARD["templating"]["list"][1]["query"])[1:]

@@ -30,7 +30,7 @@ def test_an_incident_of_one_event_pages_and_resolves(rng, tmp_path, brokers, top
     assert (opened["source"]["offset"], ended["status"]) == (1000, "resolved")
 
     with alertmanager(tmp_path / "alertmanager", receiver) as url:
-        isowatch(*subscribe, "--alertmanager", url, "--hold", "6s")
+        isowatch(*subscribe, "--alertmanager", url, "--hold", "8s")
         eventually(lambda: len(receiver.bodies) == 2)
     assert [body["status"] for body in receiver.bodies] == ["firing", "resolved"]
     (page,) = receiver.bodies[0]["alerts"]

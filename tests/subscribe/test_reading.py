@@ -58,7 +58,7 @@ def test_subscribing_loads_no_compiler():
 
 
 def test_the_shipped_schema_is_current():
-    assert json.loads(isowatch("alerts", "--schema").stdout) == schema(), "run `make generated`"
+    assert isowatch("alerts", "--schema").stdout == json.dumps(schema(), indent=2) + "\n", "run `make generated`"
     Draft202012Validator.check_schema(schema())
 
 
