@@ -44,7 +44,8 @@ def main(seconds: float | None, listen: tuple[str, int]) -> None:
         terminal.say(
             "A simulated fleet reports to an embedded broker, on a fast clock. Faults are planted as it runs.", "bold"
         )
-        terminal.say(f"The demo is not durable: all is lost when it stops. Metrics are at {address}/metrics")
+        terminal.say("The demo is not durable: all is lost when it stops.")
+        terminal.say(f"See what it sees on the status page: {address}", "bold")
         reader = Reader(cluster, JOB.alerts_topic, PARTITIONS, from_beginning=True)
         join = partial(Member, cluster, JOB.group, JOB.topic)
         worker = Worker(Feed(cluster, JOB, CHARTER), MemoryStore(), Transactional(cluster, JOB.group), join, monitor)

@@ -100,7 +100,7 @@ listen = option(
     show_default=True,
     metavar="HOST:PORT",
     callback=_address,
-    help="Where to serve /metrics, /healthz and /readyz. Port 0 picks a free one.",
+    help="Where to serve the status page, /metrics, /healthz and /readyz. Port 0 picks a free one.",
 )
 
 

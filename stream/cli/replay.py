@@ -10,6 +10,9 @@ import msgspec
 from stream.cli import sources
 from stream.cli.scores import ScoreWriter
 from stream.errors import BadSetting, Failure
+from stream.evaluation import summary
+from stream.evaluation.labels import blind_to
+from stream.evaluation.review import Review
 from stream.observe import terminal
 from stream.observe.monitor import Monitor
 from stream.pipeline.ledger import Origin
@@ -17,19 +20,28 @@ from stream.pipeline.notices import missing_inputs
 from stream.pipeline.pipeline import Pipeline
 from stream.reference import new_pipeline
 from stream.settings import Settings
+from stream.views.report import Report
 
 
-def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: Path | None, **source: Any) -> None:
-    paths = [Path(path).resolve() for path in (source["file"], alerts, scores, flagged) if path]
-    outputs = paths[bool(source["file"]) :]
-    if len(set(paths)) < len(paths) or (settings.reference and Path(settings.reference).resolve() in outputs):
-        raise BadSetting("FILE, --alerts, --scores and --flagged must be different files, or one would be overwritten.")
-    monitor = Monitor()
+def main(
+    settings: Settings,
+    alerts: Path | None,
+    scores: Path | None,
+    flagged: Path | None,
+    report: Path | None,
+    label: str | None,
+    top: int,
+    **source: Any,
+) -> None:
+    outputs = alerts, scores, flagged, report
+    _check_distinct([source["file"], settings.reference], outputs)
+    settings = blind_to(label, settings) if label else settings
+    monitor, review, reporter = Monitor(), Review(settings, label, top), Report() if report else None
     pipelines: dict[Origin, Pipeline] = {}
     with ExitStack() as stack:
         batches = sources.batches(settings, stack.enter_context(terminal.progress("Replaying")), **source)
-        alert_file, score_file, flagged_file = (
-            stack.enter_context(_create(path)) if path else None for path in (alerts, scores, flagged)
+        alert_file, score_file, flagged_file, report_file = (
+            stack.enter_context(_create(path)) if path else None for path in outputs
         )
         score_writer = score_file and ScoreWriter(score_file, settings)
         for origin, records in batches:
@@ -38,6 +50,9 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
             outcome = pipelines[origin].process(records, flag=bool(flagged))
             monitor.processed(outcome)
             monitor.published(outcome.alerts)
+            review.add(origin, records, outcome)
+            if reporter:
+                reporter.add(pipelines[origin], outcome)
             if score_writer:
                 score_writer.write(origin.partition, outcome.scored)
             if flagged_file:
@@ -48,6 +63,24 @@ def main(settings: Settings, alerts: Path | None, scores: Path | None, flagged: 
                 for alert in outcome.alerts:
                     terminal.show(alert)
 
+        _conclude(pipelines, settings, monitor)
+        accuracy = review.accuracy()
+        for line in summary.accuracy_lines(accuracy, top) if accuracy else summary.top_lines(review.top):
+            terminal.say(line)
+        if reporter and report_file:
+            report_file.write(reporter.html(monitor, review.top, accuracy))
+            terminal.say(f"Report:    {report}")
+
+
+def _check_distinct(inputs: Iterable[str | None], outputs: Iterable[Path | None]) -> None:
+    written = [path.resolve() for path in outputs if path]
+    if len(set(written)) < len(written) or any(Path(path).resolve() in written for path in inputs if path):
+        raise BadSetting(
+            "FILE, --alerts, --scores, --flagged and --report must be different files, or one would be overwritten."
+        )
+
+
+def _conclude(pipelines: dict[Origin, Pipeline], settings: Settings, monitor: Monitor) -> None:
     for origin, pipeline in pipelines.items():
         pipeline.schema.settle(settings)
         pipeline.schema.check(settings)

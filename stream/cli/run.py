@@ -53,7 +53,7 @@ def main(
     cluster, monitor = Cluster(brokers, kafka), Monitor()
     translate = Translator(secrets.resolved(registry)[0])
     with serving(*listen, monitor) as address, suppress(_Stopped):
-        log.info("Watching %s as group %s. Metrics are at %s/metrics", job.topic, job.group, address)
+        log.info("Watching %s as group %s. The status page is at %s", job.topic, job.group, address)
         (_rehearse if dry_run else _work)(Topics(cluster), job, translate, monitor, stop)
     terminal.summarise(monitor)
 

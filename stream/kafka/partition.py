@@ -55,6 +55,7 @@ class Partition:
         self.unheard: dict[str, Alert] = {}  # the latest alert of each incident in history
         self.rebasing = False  # no replay leads from the snapshot in force to here, so all waits for the next one
         self.idle_seconds = 0.0
+        monitor.recorder.attach(number, self.pipeline)
         self.process(Batch(number, [], self.position))
 
     @property
@@ -131,6 +132,7 @@ class Partition:
         past, rest = records.split(until)
         if len(past.values):
             self.monitor.learned(outcome := self.pipeline.process(past))
+            self.monitor.recorder.remember(self.number, outcome)
             if self.past is Past.LEARNED:
                 self.unheard |= {alert.incident: self._traced(alert, batch) for alert in outcome.alerts}
         return rest
@@ -138,6 +140,7 @@ class Partition:
     def _go_live(self) -> None:
         self.live, self.position = True, self.alert_from
         followed = [] if self.past is Past.RELEARNED else self.pipeline.ledger.firing()
+        self.monitor.recorder.resume(self.number, [self.unheard.get(alert.incident, alert) for alert in followed])
         self._publish(self.incidents.abandoned(followed))
         if self.past is Past.LEARNED:
             self._publish(self.unheard[alert.incident] for alert in followed)
@@ -153,7 +156,9 @@ class Partition:
 
     def _take(self, outcome: Outcome, batch: Batch) -> None:
         self.monitor.processed(outcome)
-        self._publish(self._traced(alert, batch) for alert in outcome.alerts)
+        alerts = [self._traced(alert, batch) for alert in outcome.alerts]
+        self.monitor.recorder.record(self.number, outcome, alerts)
+        self._publish(alerts)
         self.pending.output += [letters.flagged(self.job, self._traced(each, batch)) for each in outcome.flagged]
         for reject in outcome.rejects:
             self.pending.output.append(letters.dead(self.job, self.feed.source(batch, reject.offset), reject))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from stream.pipeline.alert import Alert
 from stream.pipeline.outcome import Outcome
 from stream.pipeline.pipeline import Pipeline
+from stream.views.recorder import Recorder
 
 SCORE_BOUNDS = (1, 2, 3, 4, 6, 8, 12, 16)
 SECONDS_BOUNDS = (0.005, 0.025, 0.1, 0.25, 1, 5, 30, 300)
@@ -75,6 +76,7 @@ class Monitor:
     connected: bool = True
     started: float = field(default_factory=time.monotonic)
     last_beat: float = field(default_factory=time.monotonic)
+    recorder: Recorder = field(default_factory=Recorder)  # for the status page
     logged: set[str] = field(default_factory=set)
 
     @property
@@ -97,6 +99,7 @@ class Monitor:
     def release(self, partition: int) -> None:
         self.restoring.discard(partition)
         self.partitions.pop(partition, None)
+        self.recorder.release(partition)
 
     def learned(self, outcome: Outcome) -> None:
         self.history += outcome.events

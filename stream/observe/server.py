@@ -1,17 +1,20 @@
-"""Serves /metrics, /healthz and /readyz."""
+"""Serves the status page, /metrics, /healthz and /readyz."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from typing import Any
+from urllib.parse import parse_qs
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
 from stream.errors import Failure
 from stream.observe.metrics import Metrics
 from stream.observe.monitor import Monitor
+
+HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 @contextmanager
@@ -25,7 +28,19 @@ def serving(host: str, port: int, monitor: Monitor) -> Iterator[str]:
         timeout = 10
 
         def do_GET(self) -> None:
-            match self.path.partition("?")[0]:
+            path, _, query = self.path.partition("?")
+            match path:
+                case "/":
+                    from stream.views import rendering, status  # slow to load, and many workers are never looked at
+
+                    page = status.status_page(monitor, parse_qs(query).get("incident", [""])[0])
+                    policy = {"Content-Security-Policy": rendering.policy(live=True)}
+                    self.answer(HTTPStatus.OK, page, "text/html; charset=utf-8", policy)
+                case "/plotly.js":
+                    from stream.views.rendering import PLOTLY
+
+                    keep = {"Cache-Control": "max-age=86400"}
+                    self.answer(HTTPStatus.OK, PLOTLY.encode(), "text/javascript; charset=utf-8", keep)
                 case "/metrics":
                     self.answer(HTTPStatus.OK, generate_latest(registry), CONTENT_TYPE_PLAIN_0_0_4)
                 case "/healthz":
@@ -35,11 +50,19 @@ def serving(host: str, port: int, monitor: Monitor) -> Iterator[str]:
                 case _:
                     self.answer(HTTPStatus.NOT_FOUND)
 
-        def answer(self, status: HTTPStatus, body: bytes = b"", content_type: str = "text/plain") -> None:
+        def answer(
+            self,
+            status: HTTPStatus,
+            body: bytes = b"",
+            content_type: str = "text/plain",
+            headers: dict[str, str] | None = None,
+        ) -> None:
             self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.end_headers()
-            self.wfile.write(body or f"{status.phrase}\n".encode())
+            for name, value in (HEADERS | {"Content-Type": content_type} | (headers or {})).items():
+                self.send_header(name, value)
+            with suppress(ConnectionError, TimeoutError):  # a browser's tab may close at any moment
+                self.end_headers()
+                self.wfile.write(body or f"{status.phrase}\n".encode())
 
         def log_message(self, *_: Any) -> None:
             """Probes and scrapes are not news."""

@@ -18,6 +18,11 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @option("--alerts", type=OUTPUT, help="Write the alerts here as JSON Lines, instead of printing them.")
 @option("--scores", type=OUTPUT, help="Write the score of every event or window here as CSV.")
 @option("--flagged", type=OUTPUT, help="Write every anomalous event or window here, explained, as JSON Lines.")
+@option("--report", type=OUTPUT, help="Write a report with charts here, as one HTML file that opens offline.")
+@option("--label", metavar="FIELD", help="Measure accuracy against this field, which no model sees: 0/1 or true/false.")
+@option(
+    "--top", type=click.IntRange(0, 10_000), default=10, metavar="K", help="List the K highest scores. Default: 10."
+)
 @options.kafka("A topic to read from its beginning, instead of FILE. Nothing is written to Kafka.", required=False)
 @options.registry
 @options.config
