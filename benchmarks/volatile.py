@@ -6,7 +6,7 @@ from stream.cli import main
 from stream.kafka.state.journal import Journal
 from stream.kafka.state.store import KafkaStore
 
-Journal.snapshot_due = False  # type: ignore[method-assign]
+Journal.snapshot_due = lambda *_: False  # type: ignore[method-assign]
 KafkaStore.writes = lambda *_: []  # type: ignore[method-assign, assignment]
 sys.argv += ["--delivery", "at-least-once"]
 main()

@@ -139,7 +139,7 @@ class Worker:
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]
         if not any(partition.journal.upload for partition in live):  # one at a time, to bound the memory
-            due = [partition for partition in live if partition.journal.snapshot_due]
+            due = [partition for partition in live if partition.journal.snapshot_due(len(live))]
             if due:
                 min(due, key=lambda partition: partition.journal.saved_at).snapshot()
         lags = [self._lag(partition) for partition in live if partition.pressing]

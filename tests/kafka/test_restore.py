@@ -209,7 +209,7 @@ def test_a_topic_that_takes_no_chunk_stops_the_worker(rng, group):
         eventually(lambda: worker.ready)
         group.configure(group.state_topic, "max.message.bytes", "10000")
         group.send(fleet(rng, 400))
-        group.await_done()
-        worker.process.terminate()
+        eventually(lambda: "Field roles" in worker.log.read_text())
+        worker.process.terminate()  # which takes a snapshot
         assert "max.message.bytes of 1000000" in worker.failure()
     assert "has max.message.bytes=10000. Set it to 1000000" in group.drain(status=1)
