@@ -7,6 +7,6 @@ from stream.kafka.state.journal import Journal
 from stream.kafka.state.store import KafkaStore
 
 Journal.snapshot_due = lambda *_: False  # type: ignore[method-assign]
-KafkaStore.writes = lambda *_: []  # type: ignore[method-assign, assignment]
+KafkaStore.writes = lambda *_: []  # type: ignore[method-assign]
 sys.argv += ["--delivery", "at-least-once"]
 main()

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from msgspec import DecodeError
 from msgspec.structs import replace
 
 from stream.errors import Failure
@@ -43,6 +44,8 @@ def read_pipeline(records: Mapping[str, bytes], snapshot: Snapshot) -> Pipeline:
         return Pipeline.restore(saved)
     except Failure as failure:
         raise Unusable(str(failure)) from None
+    except DecodeError as error:
+        raise damaged(f"a snapshot does not fit its format ({error})") from None
 
 
 def read_ticks(records: Mapping[str, bytes], ticks: Span) -> list[Tick]:
