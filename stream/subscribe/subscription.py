@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from stream.errors import Failure
 from stream.kafka.batches import Batch, consume
@@ -16,6 +16,7 @@ from stream.kafka.cluster import TIMEOUT, Cluster
 from stream.kafka.offsets import GroupOffsets
 
 WAIT = 0.2  # seconds for one read
+PATIENCE = 30.0  # seconds at the start, for a leader or the group's coordinator to be chosen
 UPKEEP = 60.0  # seconds between looks for new partitions, and commits that keep the offsets from expiring
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,15 @@ class Subscription:
         self.cluster, self.topic, self.group, self.consumer = cluster, topic, group, cluster.consumer(group)
         self.positions: dict[int, int] = {}
         self.ends: dict[int, int] = {}  # at the start, of the partitions that have not been read up to there
-        try:
-            self._find_position(partitions, from_beginning)
-        except KafkaException as error:
-            raise self._failure(error) from None
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                self._find_position(partitions, from_beginning)
+                break
+            except KafkaException as error:
+                if _is_refusal(error) or time.monotonic() > deadline:
+                    raise self._failure(error) from None
+            time.sleep(WAIT)
         self.connected = True  # as of the last commit
         self.news_from = dict(self.committed)  # for the partitions that have not been read up to there
         self.consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in self.positions])
@@ -67,7 +73,7 @@ class Subscription:
             self._commit()
             self.connected = True
         except KafkaException as error:
-            if "AUTHORIZATION" in error.args[0].name():
+            if _is_refusal(error):
                 raise self._failure(error) from None
             self.connected = False
             log.warning("Cannot store the position, so a restart would repeat alerts: %s.", self.cluster.explain(error))
@@ -101,5 +107,11 @@ class Subscription:
                 self.positions[partition] = 0
 
     def _failure(self, error: KafkaException) -> Failure:
-        remedy = "It needs Read on the topic and on that group, which must have no other members. See --subscriber."
+        needs = "It needs Read on the topic and on that group, which must have no members. See --subscriber."
+        remedy = needs if _is_refusal(error) else "Start it again once the cluster is well."
         return Failure(f"Cannot keep a position as group {self.group!r}: {self.cluster.explain(error)}. {remedy}")
+
+
+def _is_refusal(error: KafkaException) -> bool:
+    """To a group that has members, a commit from outside is one by an unknown member."""
+    return "AUTHORIZATION" in error.args[0].name() or error.args[0].code() == KafkaError.UNKNOWN_MEMBER_ID
