@@ -3,7 +3,7 @@
 One thread records. Others may read: whatever they iterate is copied in one step, or replaced and never changed.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -17,7 +17,7 @@ from stream.pipeline.pipeline import Pipeline
 from stream.views.timeline import Timeline
 from stream.views.trace import Trace
 
-MOST_INCIDENTS = 50
+MOST_PAGES, MOST_OTHERS = 40, 10  # incidents; apart, so that the keys of a storm cannot push out earlier pages
 MOST_CELLS, MOST_STRETCHES = 500_000, 4096  # of recent rows, over all partitions; a cell holds about 60 bytes
 ROW_CELLS = 2  # what a row weighs beside its fields
 CHARTED_FIELDS = 3
@@ -32,7 +32,10 @@ class Incident:
 
 
 def by_urgency(incident: Incident) -> Any:
-    return incident.fired.pages, not incident.resolved, (incident.resolved or incident.fired).time
+    alert = incident.fired
+    if incident.resolved:
+        return False, incident.resolved.time
+    return True, alert.pages, 0 if alert.pages else alert.score, alert.time  # a storm shows its worst key
 
 
 def by_score(incident: Incident) -> Any:
@@ -46,7 +49,7 @@ class Tape:
     pipeline: Pipeline
     stretches: deque[Scored] = field(default_factory=deque)
     cells: int = 0
-    rejects: Counter[str] = field(default_factory=Counter)
+    rejects: int = 0
 
     def add(self, scored: Scored, partitions: int) -> None:
         self.stretches.append(scored)
@@ -110,7 +113,7 @@ class Recorder:
         if alerts:
             self._note(partition, alerts)
             self._trace(partition, outcome.scored, alerts)
-        self.tapes[partition].rejects.update(reject.reason.value for reject in outcome.rejects)
+        self.tapes[partition].rejects += len(outcome.rejects)
         self.remember(partition, outcome)
 
     def _note(self, partition: int, alerts: list[Alert]) -> None:
@@ -122,7 +125,9 @@ class Recorder:
                 incident.fired, incident.resolved = alert, alert if alert.kind == "drift" else None
             elif alert.incident in incidents:
                 incidents[alert.incident].resolved = alert
-        self.incidents = {each.fired.incident: each for each in nlargest(MOST_INCIDENTS, incidents.values(), self.rank)}
+        pages = nlargest(MOST_PAGES, (each for each in incidents.values() if each.fired.pages), self.rank)
+        others = nlargest(MOST_OTHERS, (each for each in incidents.values() if not each.fired.pages), self.rank)
+        self.incidents = {each.fired.incident: each for each in (*pages, *others)}
 
     def _trace(self, partition: int, stretches: list[Scored], alerts: list[Alert]) -> None:
         for alert, cause in causes(stretches, alerts):

@@ -34,7 +34,7 @@ class PartitionRow:
 def status_page(monitor: Monitor, chosen: str) -> bytes:
     """Only the incident with the id `chosen`, or else the most urgent, is drawn in full."""
     recorder, partitions = monitor.recorder, _partitions(monitor)
-    incidents = sorted(recorder.ranked, key=lambda incident: bool(incident.resolved))
+    incidents = recorder.ranked
     pipelines = {number: tape.pipeline for number, tape in sorted(recorder.tapes.copy().items())}
     return rendering.render(
         "status.html",
@@ -84,7 +84,7 @@ def _partitions(monitor: Monitor) -> list[PartitionRow]:
                 state.keys,
                 state.open_incidents,
                 state.threshold,
-                tape.rejects.copy().total(),
+                tape.rejects,
             )
     rows |= {number: PartitionRow(number, "restoring") for number in monitor.restoring.copy()}
     return [rows[number] for number in sorted(rows)]

@@ -30,11 +30,12 @@ class Timeline:
 
     def add(self, scored: Scored) -> None:
         times, scores = scored.times, scored.scores
-        if not math.isfinite(scored.threshold) or np.isnan(scores).any():
+        if not math.isfinite(scored.threshold) or math.isnan(scores.max()):
             return
         first, last = int(times[0] // self.width), int(times[-1] // self.width)
-        edges = np.arange(first + 1, last + 1, max((last - first) // MOST_PIECES, 1)) * self.width
-        for start, stop in pairwise(sorted({0, *times.searchsorted(edges).tolist(), len(times)})):
+        edges = range(first + 1, last + 1, max((last - first) // MOST_PIECES, 1))
+        cuts = {int(times.searchsorted(edge * self.width)) for edge in edges}
+        for start, stop in pairwise(sorted({0, *cuts, len(times)})):
             row = start + scores[start:stop].argmax()
             self._hold(self.buckets, (float(times[row]), float(scores[row]), scored.threshold))
         while len(self.buckets) > MOST_BUCKETS:

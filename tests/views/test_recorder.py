@@ -39,7 +39,7 @@ def test_a_trace_holds_its_keys_rows_around_the_incident_however_they_were_batch
 
 def test_a_long_incident_is_thinned_evenly_up_to_its_latest_rows(rng):
     cpu = rng.uniform(45, 55, 4000) + 900 * (np.arange(4000) >= 1000)
-    (incident,) = [i for i in recorded(events(step=1, cpu=cpu), 333, threshold=9.0).ranked if i.fired.pages][-1:]
+    (incident,) = (i for i in recorded(events(step=1, cpu=cpu), 333, threshold=9.0).ranked if i.fired.pages)
     times = incident.trace.points[trace.BEFORE :, 0] - START
     assert trace.DURING / 2 <= len(times) <= trace.DURING
     assert set(np.diff(times)) == {16}
@@ -49,7 +49,7 @@ def test_a_long_incident_is_thinned_evenly_up_to_its_latest_rows(rng):
 def test_memory_is_bounded(rng, monkeypatch):
     monkeypatch.setattr(recording, "MOST_CELLS", 3000)
     recorder = recorded(events(cpu=rng.normal(50, 5, 12_000)), 500, budget=1 / 3600)
-    assert len(recorder.incidents) == recording.MOST_INCIDENTS
+    assert sum(incident.fired.pages for incident in recorder.ranked) == recording.MOST_PAGES
     assert 500 <= sum(map(len, recorder.tapes[0].stretches)) <= 1000
     assert len(recorder.timeline.points) == timeline.MOST_BUCKETS
     assert recorder.timeline.points[-1, 0] > START + 11_900 * 60
@@ -77,12 +77,13 @@ def test_every_incident_of_an_untidy_stream_can_be_shown(rng, window):
 
 
 def test_a_storm_shows_its_worst_key(rng):
-    cpu = rng.uniform(45, 55, (400, 8))
+    cpu = rng.uniform(45, 55, (400, 30))
     cpu[390:] += 900
-    records = events(step=5, host=list("abcdefgh") * 400, cpu=cpu.ravel())
+    records = events(step=1, host=[f"h{i}" for i in range(30)] * 400, cpu=cpu.ravel())
     monitor = Monitor(recorder=recorded(records, 500, key="host", threshold=9.0))
     page = status_page(monitor, "").decode()
-    assert "8 keys failed together" in page
+    assert "30 keys failed together" in page
+    assert len(monitor.recorder.incidents) < 30
     assert "The field over time" in page
 
 
