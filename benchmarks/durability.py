@@ -8,12 +8,16 @@ from contextlib import ExitStack
 from itertools import chain
 
 import click
+import numpy as np
 
 from benchmarks.harness import ISOWATCH, fill, traffic
 from benchmarks.workers import Running, until, worker
 from deploy.kafka import local
+from detectors.arrays import Floats
 from stream.kafka.cluster import Cluster
 from stream.kafka.topics import Topics
+
+Moment = Floats  # wall and CPU seconds
 
 VOLATILE = (sys.executable, "-m", "benchmarks.volatile")
 WARM_UP = 100_000  # events, which are not timed
@@ -56,11 +60,17 @@ def cpu_per_event(
     return 1e6 * (after[1] - before[1]) / (after[0] - before[0])
 
 
-def recovery(brokers: str, events: Sequence[bytes]) -> dict[str, float]:
-    """Seconds, for one partition."""
+def recovery(brokers: str, events: Sequence[bytes]) -> dict[str, Moment]:
+    """For one partition."""
 
-    def scoring_again(one: Running) -> tuple[float, float]:
-        return until(lambda: one.said("Restoring")), until(lambda: one.events)
+    def now(one: Running) -> Moment:
+        return np.array([time.monotonic(), *one.metrics("process_cpu_seconds_total")])
+
+    def scoring_again(one: Running) -> tuple[Moment, Moment]:
+        until(lambda: one.said("Restoring"))
+        assigned = now(one)
+        until(lambda: one.events, 0.1)
+        return assigned, now(one)
 
     topic, spare = uuid.uuid4().hex, iter(events[-2:])
     fill(brokers, topic, iter([list(events[:-2])]))
@@ -72,7 +82,7 @@ def recovery(brokers: str, events: Sequence[bytes]) -> dict[str, float]:
         assigned, scoring = scoring_again(second)
         keys, replayed = second.metrics("isowatch_keys", "isowatch_history_events_total")
         found = {f"Assigned to scoring, after kill -9 ({keys:,.0f} keys, {replayed:,.0f} replayed)": scoring - assigned}
-        stopped = time.monotonic()
+        stopped = np.array([time.monotonic(), 0])
         second.stop()
     with worker(brokers, topic) as third:
         fill(brokers, topic, iter([[next(spare)]]))
@@ -99,9 +109,9 @@ def main(events: int, rounds: int) -> None:
             costs = [[cpu_per_event(node.address, *contender) for contender in pair] for _ in range(rounds)]
             without, with_it = map(min, zip(*costs, strict=True))
             print(f"| {name} | {without:.2f} | {with_it:.2f} | {with_it / without:.2f} |", flush=True)
-        print("\n| Recovery | Seconds |\n|---|--:|")
-        for name, seconds in recovery(node.address, many).items():
-            print(f"| {name} | {seconds:.1f} |")
+        print("\n| Recovery | Seconds | CPU seconds of the new worker |\n|---|--:|--:|")
+        for name, (seconds, cpu_seconds) in recovery(node.address, many).items():
+            print(f"| {name} | {seconds:.1f} | {cpu_seconds:.1f} |")
 
 
 if __name__ == "__main__":

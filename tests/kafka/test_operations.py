@@ -135,7 +135,7 @@ def test_a_recreated_topic_stops_the_worker_and_is_then_read_from_its_beginning(
     assert "--relearn" in group.drain(status=2)
     group.drain("--relearn")
     assert minutes(group) == [300, 399, 1300]
-    assert "expired" in group.endings()
+    assert len(group.endings()) == 3  # so the one that was open has ended too
 
 
 def test_added_partitions_stop_a_keyed_group_until_it_relearns(group, records):
