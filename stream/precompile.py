@@ -1,5 +1,7 @@
 """Compiles every kernel ahead, by scoring a stream that has some of everything. Usage: python -m stream.precompile"""
 
+from itertools import product
+
 import msgspec
 import numpy as np
 
@@ -23,10 +25,13 @@ VARIANTS = (
 
 def precompile() -> None:
     events = _events()
-    for settings in VARIANTS:
+    # Structured arrays come back from a snapshot without their `align` flag, which to numba makes them another type.
+    for settings, restored in product(VARIANTS, (False, True)):
         pipeline = Pipeline.new(settings, Origin("events", "precompile"))
         for start in range(0, EVENTS, BATCH):
             pipeline.process(Records.from_file(events[start : start + BATCH], start), flag=True)
+            if restored:
+                pipeline = Pipeline.restore(pipeline.save())
 
 
 def _events() -> list[bytes]:
