@@ -6,7 +6,7 @@ It does not join the group, so there is no rebalance to wait for, and a second c
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
@@ -26,7 +26,8 @@ class Subscription:
     """Reads from the topic's beginning, because what is firing now may have begun before the position."""
 
     def __init__(self, cluster: Cluster, topic: str, partitions: int, group: str, *, from_beginning: bool) -> None:
-        self.cluster, self.topic, self.group, self.consumer = cluster, topic, group, cluster.consumer(group)
+        self.cluster, self.topic, self.group = cluster, topic, group
+        self.consumer = cluster.consumer(group, {"on_commit": self._on_commit})
         self.positions: dict[int, int] = {}
         self.ends: dict[int, int] = {}  # at the start, of the partitions that have not been read up to there
         deadline = time.monotonic() + PATIENCE
@@ -38,7 +39,7 @@ class Subscription:
                 if _is_refusal(error) or time.monotonic() > deadline:
                     raise self._failure(error) from None
             time.sleep(WAIT)
-        self.connected = True  # as of the last commit
+        self.connected = True  # as of the last upkeep
         self.news_from = dict(self.committed)  # for the partitions that have not been read up to there
         self.consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in self.positions])
         self.next_upkeep = time.monotonic() + UPKEEP
@@ -63,20 +64,13 @@ class Subscription:
                 if batch.next_offset >= goals.get(partition, 0):
                     goals.pop(partition, None)
         if time.monotonic() > self.next_upkeep:
-            self._take_new_partitions()
-            self.commit(self.committed)
+            self._keep_up()
             self.next_upkeep = time.monotonic() + UPKEEP
 
     def commit(self, positions: dict[int, int]) -> None:
+        """Does not wait, since deliveries must go on while Kafka is down. `close` does."""
         self.committed = positions
-        try:
-            self._commit()
-            self.connected = True
-        except KafkaException as error:
-            if _is_refusal(error):
-                raise self._failure(error) from None
-            self.connected = False
-            log.warning("Cannot store the position, so a restart would repeat alerts: %s.", self.cluster.explain(error))
+        self.consumer.commit(offsets=self._offsets, asynchronous=True)
 
     def close(self) -> None:
         self.consumer.close()
@@ -93,18 +87,29 @@ class Subscription:
         # A position past the end is one in an earlier topic of this name.
         valid = {p: offset for p, offset in stored.items() if offset <= self.ends[p]}
         self.committed = self.positions | valid if stored or from_beginning else dict(self.ends)
-        self._commit()  # a new subscriber's `now` must not move with each restart
+        # A new subscriber's `now` must not move with each restart.
+        self.consumer.commit(offsets=self._offsets, asynchronous=False)
 
-    def _commit(self) -> None:
-        offsets = [TopicPartition(self.topic, partition, offset) for partition, offset in self.committed.items()]
-        self.consumer.commit(offsets=offsets, asynchronous=False)
+    @property
+    def _offsets(self) -> list[TopicPartition]:
+        return [TopicPartition(self.topic, partition, offset) for partition, offset in self.committed.items()]
 
-    def _take_new_partitions(self) -> None:
-        with suppress(KafkaException):  # the next look will find them
+    def _on_commit(self, error: KafkaError | None, _: object) -> None:
+        if error:
+            log.warning("Cannot store the position, so a restart would repeat alerts: %s.", self.cluster.explain(error))
+
+    def _keep_up(self) -> None:
+        try:
             partitions = self.consumer.list_topics(self.topic, TIMEOUT).topics[self.topic].partitions
-            for partition in partitions.keys() - self.positions.keys():
-                self.consumer.incremental_assign([TopicPartition(self.topic, partition, OFFSET_BEGINNING)])
-                self.positions[partition] = 0
+        except KafkaException as error:
+            self.connected = False
+            log.warning("Waiting for Kafka: %s.", self.cluster.explain(error))
+            return
+        self.connected = True
+        for partition in partitions.keys() - self.positions.keys():
+            self.consumer.incremental_assign([TopicPartition(self.topic, partition, OFFSET_BEGINNING)])
+            self.positions[partition] = 0
+        self.commit(self.committed)
 
     def _failure(self, error: KafkaException) -> Failure:
         needs = "It needs Read on the topic and on that group, which must have no members. See --subscriber."

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 
 import pytest
 from confluent_kafka.admin import NewPartitions
@@ -65,6 +66,20 @@ def test_a_new_partition_is_read_from_its_start(monkeypatch, brokers, topic, sub
     produce(brokers, topic, [b"{}"], partition=lambda: 1)
     assert eventually(lambda: [(batch.partition, news) for batch, news in reading.read() if batch.messages]) == [(1, 0)]
     reading.close()
+
+
+def test_a_frozen_broker_is_noticed_and_holds_nothing_up(monkeypatch, node, topic, subscribe):
+    reading = subscription.Subscription(Cluster(node.address), topic, 1, topic, from_beginning=False)
+    monkeypatch.setattr(subscription, "TIMEOUT", 0.5)
+    node.process.send_signal(signal.SIGSTOP)
+    try:
+        reading.commit({0: 0})
+        reading.next_upkeep = 0
+        list(reading.read())
+        assert not reading.connected
+    finally:
+        node.process.send_signal(signal.SIGCONT)
+        reading.close()
 
 
 def test_an_outage_names_only_the_host():
