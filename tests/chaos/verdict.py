@@ -83,8 +83,10 @@ def differences(got, expected):
     """A changed message counts as one lost and one extra."""
     found = {}
     for kind, ours, theirs in (("alerts", _texts(got), _texts(expected)), ("dead letters", got.dead, expected.dead)):
-        found[f"{kind} lost"] = (Counter(theirs) - Counter(ours)).total()
-        found[f"{kind} extra"] = (Counter(ours) - Counter(theirs)).total()
+        for how, odd in (("lost", Counter(theirs) - Counter(ours)), ("extra", Counter(ours) - Counter(theirs))):
+            found[f"{kind} {how}"] = odd.total()
+            for message in list(odd)[:3]:
+                print(f"Among the {kind} {how}, published {ours.count(message)} times: {message}")
     stories, true_stories = _stories(got), _stories(expected)
     found["incidents told differently"] = sum(stories[incident] != story for incident, story in true_stories.items())
     return found
