@@ -84,7 +84,7 @@ class Model:
     def add_field(self, *, category: bool = False) -> None:
         if category:
             self.rarities[self.n_fields] = Rarity()
-        self.baselines.add_field()
+        self.baselines.add_field(category=category)
         self.scorer.extremes.add_field()
         self.window.add_field()
         self.bands = np.c_[self.bands, (0.0, 0.0)]

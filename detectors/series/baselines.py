@@ -36,11 +36,12 @@ class Baselines:
     active_keys: int = 1
     mean_rows: float = 0.0  # of a key
 
-    def add_field(self) -> None:
+    def add_field(self, *, category: bool) -> None:
         fields = len(self.peers) + 1
         self.cells, self.weeks = widened(self.cells, fields, axis=1), widened(self.weeks, fields, axis=1)
         self.peers = widened(self.peers, fields)
         self._reset_field(fields - 1)
+        self.peers["least_spread"][-1] = RARITY_RESOLUTION * category
 
     def make_room(self, keys: int) -> None:
         self.keys, self.cells = widened(self.keys, keys), widened(self.cells, keys)
