@@ -38,6 +38,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **wrapperless)(function))
 
 
+def lengthen(array: Array, rows: int) -> None:
+    """Add rows of zeros in place, which the allocator can do without a copy. No view of the array may be in use."""
+    if len(array) < rows:
+        array.resize((rows, *array.shape[1:]), refcheck=False)
+
+
 def widened(array: Array, size: int, axis: int = 0, fill: float = 0) -> Array:
     """`array`, extended with `fill` to at least `size` along `axis`."""
     if array.shape[axis] >= size:

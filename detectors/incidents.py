@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from detectors.arrays import DAY, Array, Floats, Ints, inlined, kernel, widened
+from detectors.arrays import DAY, Array, Floats, Ints, inlined, kernel, lengthen
 from detectors.patience import calm_step, hold_step
 
 CRITICAL = 2.0  # times the threshold
@@ -54,7 +54,7 @@ class Incidents:
     next_sweep: float = -np.inf
 
     def widen(self, keys: int) -> None:
-        self.keys = widened(self.keys, keys)
+        lengthen(self.keys, keys)
 
     def forget(self, slots: Ints) -> Ints:
         """Returns the slots whose incidents end by it."""

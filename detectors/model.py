@@ -129,8 +129,8 @@ class Model:
     def _make_room(self, slots: Ints) -> None:
         needed = int(slots.max(initial=0)) + 1
         if needed > len(self.incidents.keys):
-            self.baselines.make_room(needed * 5 // 4)
-            self.incidents.widen(needed * 5 // 4)
+            self.baselines.make_room(needed * 65 // 64)
+            self.incidents.widen(needed * 65 // 64)
 
     def _judge(self, rows: Rows, start: int) -> Verdicts:
         values, usual_codes = rows.values.copy(), {}

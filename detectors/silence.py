@@ -72,7 +72,7 @@ class Silence:
         """No silence shorter than `least` seconds counts. Without `paging`, cadences are only learned."""
         if (needed := int(slots.max(initial=0)) + 1) > len(self.keys):
             self.keys, self.rests, self.listed = (
-                widened(array, needed * 3 // 2) for array in (self.keys, self.rests, self.listed)
+                widened(array, needed * 9 // 8) for array in (self.keys, self.rests, self.listed)
             )
         heard = Heard(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
         state = self.keys, self.rests, self.listed, self.pauses, self.fleet

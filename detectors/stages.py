@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.arrays import DAY, Flags, Floats, Ints
+from detectors.arrays import DAY, HOUR, Flags, Floats, Ints
 
 MEMORY = 14 * DAY
 SHORTEST, LONGEST = 16, 8192
+SLOWEST = 6 * HOUR  # of event time that a stage may span
 PARTS = 32  # a stage is this small a part of history, so that what it has to teach can wait for its end
 
 
@@ -28,7 +29,7 @@ class Stages:
         now = elapsed[-1].item()
         weight = max(self.rows / self.position, min((now - self.time) / MEMORY, 1.0))
         self.gap = max(self.gap + weight * ((now - self.time) / self.rows - self.gap), 1e-6)
-        self.time, self.rows = now, min(max(self.position // PARTS, SHORTEST), LONGEST)
+        self.time, self.rows = now, max(min(self.position // PARTS, int(SLOWEST / self.gap), LONGEST), SHORTEST)
         self.remaining = self.rows
         return True
 

@@ -79,7 +79,8 @@ class Forest:
         early, inside = self._plain_totals(columns, first), np.ones(len(rows), np.float32)
         trees.staying_inside(columns, self.low, self.high, inside)
         totals, unsettled = early * np.float32(len(self.fields) / first.stop), np.flatnonzero(early < self.screens[0])
-        totals[unsettled] = early[unsettled] + self._plain_totals(columns.take(unsettled, axis=1), rest)
+        if len(unsettled):
+            totals[unsettled] = early[unsettled] + self._plain_totals(columns.take(unsettled, axis=1), rest)
         odd = np.flatnonzero((totals < self.screens[1]) | (inside < 1))
         if len(odd):
             exact = np.zeros(len(odd), np.float32)

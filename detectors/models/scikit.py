@@ -51,4 +51,4 @@ class OneClassSvm(_Estimator):
 
     def score(self, rows: Floats) -> Floats:
         support: Floats = self.estimator.score_samples(self.standard(rows))
-        return -np.log(np.maximum(support, 1e-12))
+        return -np.log(np.maximum(support, 1e-300))

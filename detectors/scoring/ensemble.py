@@ -18,8 +18,10 @@ STEADY = 8  # retrains over which the scale is averaged, so that scores compare 
 CHANCES = 1.5  # decades of surprise that a few detectors find in any row
 # More, where each field's own extremes are watched too, which know it better. Most among series and
 # rare counts, which leave any window's region sooner or later.
-SECOND_LOOK, SERIES_CHANCES = 1.0, 4.0
+SECOND_LOOK, SERIES_CHANCES = 1.0, 10.0
+SLACK_ALONE = 2.0  # without that help, a detector whose score levels off must still be able to page
 HABIT, STRETCH = 5, 3.0  # see the tails' priors; a detector's scores have only one tail, and a long one
+SHORT_OF_RECORD = 0.4  # decades; so that a slow stream, whose threshold is near its record, does not page on rank alone
 LEAST_ROWS = 256  # scored, before the tails are fitted
 LEAST_DISTANCE = 0.5  # standard deviations; among tied values, the nearest neighbours lie at no distance at all
 LEAST_RANGE = 4.0  # of a detector's scores, on the common scale
@@ -35,13 +37,17 @@ class Ensemble:
     scale: Floats = field(default_factory=lambda: np.zeros((2, 1)))
     knots: Floats = field(default_factory=lambda: np.zeros(1))  # combined scores at QUANTILES
     averaged: int = 0
-    chances: float = 0.0
+    chances: Floats = field(default_factory=lambda: np.zeros(1))  # by detector
 
     def __post_init__(self) -> None:
         self.tails.widen(len(self.options.fitted) + 1)  # the last is for the combined score
         if self.training:
             self.committee = Committee.train(self.training, self.options.fitted)
             self.committee.scale = self.scale
+
+    @property
+    def alone(self) -> bool:
+        return "extremes" not in self.options.detectors
 
     def retrain(self, rows: Floats, resolutions: Floats, seed: int, *, afresh: bool) -> None:
         if np.isnan(rows).all():
@@ -66,29 +72,36 @@ class Ensemble:
             return
         priors = np.zeros(len(self.options.fitted) + 1, PRIOR)
         priors["habit"], priors["stretch"] = HABIT + traits.keys - 1, STRETCH
-        self.chances = CHANCES
-        if "extremes" in self.options.detectors:
-            self.chances += SECOND_LOOK + SERIES_CHANCES * float(
-                (traits.dependent | traits.sparse | traits.category).mean()
-            )
+        self.chances = np.full(len(self.options.fitted), CHANCES)
+        if self.alone:
+            priors["slack"][:-1] = SLACK_ALONE
+        else:
+            # Unlike a region, a relation between fields holds wherever a series wanders.
+            lasting = [name == "relations" and len(traits.spreads) > 1 for name in self.options.fitted]
+            wandering = (traits.dependent | traits.sparse | traits.category).mean()
+            self.chances += SECOND_LOOK + wandering * np.where(lasting, SERIES_CHANCES / 3, SERIES_CHANCES)
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
         priors["least_range"][:-1] += [LEAST_DISTANCE * (name == "knn") for name in self.options.fitted]
         self.tails.refit(priors, trusting)
 
-    def score(self, features: Floats) -> tuple[Floats, Floats, Singles]:
-        """The surprise of the combined score, each detector's own past its record, and the scores themselves."""
+    def score(self, features: Floats, *, mild: bool) -> tuple[Floats, Floats, Singles]:
+        """The surprise of the combined score, each detector's own, and the scores that the tails are to learn.
+
+        A detector's surprise counts from its record on. With `mild`, the common scale grades it short of that.
+        """
         each = self.committee.each(features)
         combined = self.committee.combined(each)
         scores = np.concatenate((each, combined[:, None]), axis=1, dtype=np.float32)
+        for i, name in enumerate(self.options.fitted if self.alone else ()):
+            if name.endswith(("iforest", "eif")):  # how many times shorter than usual the path is, which has no ceiling
+                scores[:, i] = -1 / np.log2(np.minimum(each[:, i], 1 - 1e-9))
         surprises = self.tails.most_surprising(scores, scores.shape[1], sides=1)
-        _rank(combined, self.knots, self.tails.fits[0, -1]["record_surprise"], surprises)
-        return surprises[:, -1], surprises[:, :-1] - self.chances, scores
-
-    def mild_votes(self, scores: Singles) -> Floats:
-        """Each detector's surprise short of its record, read off the common scale."""
-        standard = self.committee.standard(scores[:, :-1].astype(np.float64))
-        votes: Floats = np.minimum(DECADES[2] + (DECADES[4] - DECADES[2]) * standard, MOST_RANK)
-        return votes
+        _rank(combined, self.knots, self.tails.fits[0, -1]["record_surprise"] - SHORT_OF_RECORD, surprises)
+        votes = surprises[:, :-1] - self.chances
+        if mild:
+            graded = DECADES[2] + (DECADES[4] - DECADES[2]) * self.committee.standard(each)
+            votes = np.maximum(votes, np.minimum(graded, MOST_RANK))
+        return surprises[:, -1], votes, scores
 
 
 @kernel

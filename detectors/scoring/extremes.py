@@ -15,13 +15,13 @@ LEAST_RANGES = {
     View.STEP: 4.0,
     View.MEAN_RESIDUAL: 0.9,
     View.MEAN_VALUE: 0.9,
-    View.RHYTHM: 0.5,
-    View.VOLATILITY: 0.7,
+    View.RHYTHM: 0.75,
+    View.VOLATILITY: 0.9,
     View.STUCK: 1.0,
 }
 STUCK_SLOPE = 2.5  # decades for each doubling of the longest run of equal values
-CROWD = 3.0  # decades of a series' slack that each tenfold of fields takes away
-CHANCES = 1.8  # decades of surprise that two sides of eight views find in a field of any row
+CROWD = 4.0  # decades of a series' slack that each tenfold of fields takes away
+CHANCES = 1.7  # decades of surprise that two sides of eight views find in a field of any row
 
 # Independent draws obey the theory of extremes, and what lies far past a gap in their tail is no part of it.
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
@@ -117,6 +117,7 @@ def _priors(traits: Traits) -> Array:
     priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
     for view in (View.STEP, View.VOLATILITY):
         priors["least_range"][:, view] = traits.steps * LEAST_RANGES[view]
+    priors["least_range"][traits.dependent] *= 2  # a series has seldom shown its whole range yet
     priors["least_range"][traits.category, View.MEAN_RESIDUAL :] *= 2  # a few uncommon values in a row are chance
     # In a count that is mostly zero, one more than the record is no surprise.
     priors["margin"][:, : View.MEAN_RESIDUAL] = (

@@ -70,9 +70,7 @@ class Scorer:
         votes = {name: score(seen.views) for name, score in series.items() if name in options.detectors}
         total, fitted = np.zeros(len(seen.views)), np.zeros((len(seen.views), 0), np.float32)
         if ensemble.training:
-            total, surprises, fitted = ensemble.score(self.features(seen))
-            if mild or options.agree > 1:
-                surprises = np.maximum(surprises, ensemble.mild_votes(fitted))
+            total, surprises, fitted = ensemble.score(self.features(seen), mild=mild or options.agree > 1)
             votes |= zip(options.fitted, surprises.T, strict=True)
         if options.agree > 1:
             total = np.maximum(np.sort(list(votes.values()), axis=0)[-options.agree], 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detectors.arrays import HOUR, Array, Floats, Ints, widened
+from detectors.arrays import HOUR, Array, Floats, Ints, lengthen, widened
 from detectors.series.cells import CELL, KEY, LEVEL_ROWS, PAIR_CLIP, PEERS
 from detectors.series.observe import observe
 from detectors.series.rhythm import RHYTHM
@@ -44,7 +44,8 @@ class Baselines:
         self.peers["least_spread"][-1] = RARITY_RESOLUTION * category
 
     def make_room(self, keys: int) -> None:
-        self.keys, self.cells = widened(self.keys, keys), widened(self.cells, keys)
+        lengthen(self.keys, keys)
+        lengthen(self.cells, keys)
 
     def forget(self, slots: Ints) -> None:
         self.keys[slots] = 0
@@ -78,7 +79,7 @@ class Baselines:
         dependent = (abs(covariance) > DEPENDENT * variance + chance) & ~sparse
         predictable = (peers["within"] < 0.9 * peers["spread"]) & (self.keyed | dependent)
         predictable |= self.keyed and self.mean_rows >= LEVEL_ROWS  # only a residual knows its key's habits
-        rhythmic = peers["rhythm_gain"] > RHYTHMIC
+        rhythmic = (peers["rhythm_gain"] > RHYTHMIC) & dependent
         resolutions = 1.0 * ((peers["fractions"] == 0) & (moves > 0))
         resolutions[list(categories)] = RARITY_RESOLUTION
         spreads = np.maximum(peers["within"], resolutions)
@@ -118,7 +119,7 @@ class Baselines:
             taken[0] = taken[keys["rhythm"]] = True
             places = np.flatnonzero(~taken)[: len(earned)]
             earned = earned[: len(places)]
-            self.weeks = widened(self.weeks, int(places.max(initial=0)) + 1)
+            lengthen(self.weeks, int(places.max(initial=0)) + 1)
             self.weeks[places] = _blank_rhythm()
             self.weeks["origin"][places] = self.cells["anchor"][earned]
             keys["rhythm"][earned] = places
