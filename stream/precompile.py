@@ -1,9 +1,5 @@
 """Compiles every kernel ahead, by scoring a stream that has some of everything. Usage: python -m stream.precompile"""
 
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
-from multiprocessing import get_context
-
 import msgspec
 import numpy as np
 
@@ -26,37 +22,26 @@ VARIANTS = (
 
 
 def precompile() -> None:
-    pipelines = [Pipeline.new(settings, Origin("events", "precompile")) for settings in VARIANTS]
-    _feed(pipelines, 0)
-    # Structured arrays come back from a snapshot without their `align` flag. To numba that is another type, but only
-    # in a process that has not seen the first.
-    with ProcessPoolExecutor(1, get_context("spawn")) as elsewhere:
-        elsewhere.submit(_resume, [pipeline.save() for pipeline in pipelines]).result()
+    events = _events()
+    for settings in VARIANTS:
+        pipeline = Pipeline.new(settings, Origin("events", "precompile"))
+        for start in range(0, EVENTS, BATCH):
+            pipeline.process(Records.from_file(events[start : start + BATCH], start), flag=True)
 
 
-def _resume(snapshots: list[bytes]) -> None:
-    _feed(list(map(Pipeline.restore, snapshots)), EVENTS)
-
-
-def _feed(pipelines: list[Pipeline], first: int) -> None:
-    events = _events(first)
-    for pipeline, start in product(pipelines, range(0, EVENTS, BATCH)):
-        pipeline.process(Records.from_file(events[start : start + BATCH], first + start), flag=True)
-
-
-def _events(first: int) -> list[bytes]:
+def _events() -> list[bytes]:
     """Over four days, with spikes, a category, a running total, missing values and a host that stops."""
     rng = np.random.default_rng(0)
     return [
         msgspec.json.encode(
             {
-                "timestamp": START + 30 * (first + i),
+                "timestamp": START + 30 * i,
                 "host": f"host-{i % (4 if i < EVENTS / 2 else 3)}",
                 "user": f"user-{rng.integers(5000)}",
                 "zone": "ab"[rng.integers(2)],
                 "load": rng.normal(500 if i % 2500 == 2499 else 50, 3),
                 "wait": rng.lognormal() if i % 50 else None,
-                "sent_total": 100 * (first + i) + rng.uniform(0, 50),
+                "sent_total": 100 * i + rng.uniform(0, 50),
             }
         )
         for i in range(EVENTS)

@@ -65,7 +65,7 @@ class Explainer:
         errors, spreads = np.zeros((2, *seen.values.shape))
         ensemble, on_residuals = self.scorer.ensemble, self.scorer.on_residuals
         relations = ensemble.training and ensemble.committee.members.get("relations")
-        if isinstance(relations, Relations):
+        if isinstance(relations, Relations) and len(on_residuals) > 1:
             known = len(on_residuals)
             errors[:, :known] = relations.errors(self.scorer.features(seen)).T
             spreads[:, :known] = relations.spreads * np.where(on_residuals, seen.units[:, :known], 1)

@@ -28,6 +28,7 @@ CHANCES = 1.7  # decades of surprise that two sides of eight views find in a fie
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
 SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
 CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and so have no heavy tail
+MEAN_MARGIN = 0.2  # spreads, about one standard error of such a mean: it moves slowly, so its record lags
 
 # A step counts against its field's usual largest step, plus this share of the field's range.
 JUMP_FLOOR = 0.1
@@ -86,8 +87,8 @@ class Extremes:
         return self.tails.reach(level + self.chances, slice(View.RESIDUAL, None, VIEWS))
 
     def usual(self, j: int, view: View) -> tuple[float, float]:
-        """The range that a view keeps to in most blocks."""
-        high, low = self.tails.fits["start"][:, j * VIEWS + view].tolist()
+        """The range that a view has kept to."""
+        high, low = self.tails.fits["record"][:, j * VIEWS + view].tolist()
         return -low, high
 
     def surprises(self, views: Singles) -> Floats:
@@ -123,6 +124,7 @@ def _priors(traits: Traits) -> Array:
     priors["margin"][:, : View.MEAN_RESIDUAL] = (
         traits.sparse * (traits.resolutions == 1) * np.minimum(traits.spreads, 1)
     )[:, None]
+    priors["margin"][~bursty, View.MEAN_RESIDUAL : View.RHYTHM] = MEAN_MARGIN * traits.spreads[~bursty, None]
     return priors
 
 

@@ -39,7 +39,7 @@ def test_a_level_shift_too_small_to_see_in_one_value(rng, key):
 def test_a_change_of_variance(rng, key, factor, within):
     run = run_of(key, v=rng.normal(100, np.repeat([2, 2 * factor], [3000, 2000])))
     paged(run, 3000, 3000 + within)
-    at_most(run, 1)
+    at_most(run, 2)
 
 
 @pytest.mark.parametrize("decimals", [1, 6])

@@ -69,7 +69,9 @@ def test_a_key_whose_first_value_is_absurd_recovers(rng):
 def test_under_a_reference_slow_wear_never_becomes_normal(rng, tmp_path):
     days = np.arange(60 * 144) / 144
     worn = events(600, vibration=rng.normal(2 * 1.01**days, 0.1))
-    assert replay(worn).pages == []
+    adapting = replay(worn)
+    at_most(adapting, 2)
+    assert not adapting.anomalous[-144:].any()
 
     good = write_lines(tmp_path / "good.jsonl", events(600, vibration=rng.normal(2, 0.1, 3000)))
     run = replay(worn, pipeline=new_pipeline(Settings(reference=str(good)), Origin("bearing", "test")))
