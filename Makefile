@@ -10,7 +10,7 @@ demo: .venv/with-core
 test: .venv/with-test
 	$(BIN)/pytest
 
-lint: .venv/with-lint
+lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
