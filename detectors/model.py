@@ -61,7 +61,7 @@ class Model:
     rules: dict[int, Rule] = field(default_factory=dict)
     incidents: Incidents = field(default_factory=Incidents)
     stages: Stages = field(default_factory=Stages)
-    bands: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    bands: Floats = field(default_factory=lambda: np.zeros((3, 0)))
     frozen: bool = False  # what is normal is fixed for good
     stages_untrained: int = 0
     stages_settling: int = 0
@@ -87,7 +87,7 @@ class Model:
         self.baselines.add_field(category=category)
         self.scorer.extremes.add_field()
         self.window.add_field()
-        self.bands = np.c_[self.bands, (0.0, 0.0)]
+        self.bands = np.c_[self.bands, (0.0, 0.0, -np.inf)]
         self.drift = self.drift and DriftWatch()
 
     def forget_keys(self, slots: Ints) -> Ints:
@@ -194,6 +194,6 @@ class Model:
         self.baselines.review_keys()
         values, residuals, errors = self.window.rows()
         self.scorer.retrain(values, residuals, self.baselines.traits(self.rarities), self.position, drifted=drifted)
-        self.bands = usual_errors(errors[-BAND_ROWS:])
+        self.bands = usual_errors(errors[-BAND_ROWS:], values)
         self.stages_untrained, self.trained_time = 0, self.stages.time
         self.retrains += 1

@@ -37,9 +37,12 @@ class Verdicts:
     def usual(self, rows: Ints) -> Floats:
         """The expected value and the ends of the usual range (those three, row, field). NaN for a category."""
         seen = self.seen
-        expected = seen.expected[rows] + (self.values[rows] - seen.values[rows])
-        expected[:, list(self.usual_codes)] = math.nan
-        return np.stack([expected, *(expected + seen.units[rows] * end for end in self.explainer.bands)])
+        expected, (below, above, floors) = seen.expected[rows], self.explainer.bands
+        low = np.maximum(expected + seen.units[rows] * below, np.minimum(floors, expected))
+        usual: Floats = np.stack([expected, low, expected + seen.units[rows] * above])
+        usual += np.nan_to_num(self.values[rows] - seen.values[rows])  # a running total, before this row
+        usual[:, :, list(self.usual_codes)] = math.nan
+        return usual
 
     def explain(self, rows: Ints) -> list[Explanation]:
         return [found for start in range(0, len(rows), CHUNK) for found in self._explain(rows[start : start + CHUNK])]

@@ -31,18 +31,22 @@ class Blame(NamedTuple):
     pattern: Pattern
 
 
-def usual_errors(errors: Floats) -> Floats:
-    """The range (low and high, field) of recent rows' `errors` (row, field) from their expected values."""
+def usual_errors(errors: Floats, values: Floats) -> Floats:
+    """For each field, the low and high end of recent rows' `errors` (row, field) from their expected values.
+
+    Third comes the least that a range should show: 0 if no value is negative.
+    """
     ordered = np.sort(errors.T, axis=1)
     last, each = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0), np.arange(len(ordered))
     outside = (COVERED * last).astype(int)
-    return np.array([np.fmin(ordered[each, outside], 0), np.fmax(ordered[each, last - outside], 0)])
+    floors = np.where((values < 0).any(axis=0), -np.inf, 0)
+    return np.array([np.fmin(ordered[each, outside], 0), np.fmax(ordered[each, last - outside], 0), floors])
 
 
 @dataclass
 class Explainer:
     scorer: Scorer
-    bands: Floats  # (low and high, field): the usual errors, in the units of the views
+    bands: Floats  # from `usual_errors`, in the units of the views
     rhythmic: Floats  # (field)
 
     def blames(self, seen: Seen) -> list[list[Blame]]:
@@ -76,7 +80,8 @@ class Explainer:
     ) -> tuple[float, float, float, Pattern]:
         """The plainest account that is true: one in which the value lies outside the range given, if there is any."""
         value, expected, unit = (float(array[row, j]) for array in (seen.values, seen.expected, seen.units))
-        low, high = (expected + unit * self.bands[:, j]).tolist()
+        low, high = (expected + unit * self.bands[:2, j]).tolist()
+        low = max(low, min(float(self.bands[2, j]), expected))
         view = View(int(surprises.argmax())) if surprises.any() else None
         if view is View.STUCK or (view is View.VOLATILITY and seen.views[row, j, View.STUCK] > 3):
             return expected, low, high, "stuck"

@@ -11,6 +11,7 @@ from detectors.series.views import VIEWS, View
 
 JUMP_RATE, MEAN_RATE, VOLATILITY_RATE = 1 / 4, 1 / 16, 1 / 64
 OWN_LIMIT = 4.0  # spreads, past which a key does not learn a value: the limits shared by all keys allow for the wildest
+FEW = 4  # refused rows, up to which it is a burst and no incident
 POLL = 13  # once the peers have a full memory, one row in so many is enough to keep it current
 COMPANY = 1.5  # the most that a residual grows for being odd among all keys too
 
@@ -74,6 +75,8 @@ def observe(
             usual = peer.low <= residual * scale <= peer.high and not (wary and abs(residual) > OWN_LIMIT * unit)
             usual |= cell.rows < c.SETTLED
 
+            if usual and cell.away > FEW * hold and not peer.low <= (residual - step) * scale <= peer.high:
+                cell.mean_residual, cell.mean_value = 0, 0  # an incident is over, and must not echo
             # Means take a value only as far as the limits, so that one spike does not look like a shift.
             habitual = not usual and abs(residual) <= c.HABIT_SIZE * cell.habit and cell.away < c.HABIT_HOLD
             limit = 0.0 if habitual else min(peer.clip * spread, FAR)
@@ -94,7 +97,7 @@ def observe(
             if teaches_peers:
                 peer.ups += step > 0
                 peer.downs += step < 0
-                if cell.away <= 4 * hold:  # a burst tells of the field's nature, but a long incident must not
+                if cell.away <= FEW * hold:  # a burst tells of the field's nature, but a long incident must not
                     c.learn_dependence(peer, apart * per_spread, (apart - step) * per_spread)
             if abs(residual - step) > max(c.CLIP * spread, abs(residual)):  # the way back from a spike is no jump
                 step = _borne_out(step, residual)

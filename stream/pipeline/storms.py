@@ -1,5 +1,6 @@
 """Many keys that fail together are one problem, and one page."""
 
+import math
 from dataclasses import dataclass, field
 
 from stream.pipeline.alert import Alert
@@ -20,18 +21,20 @@ class Wave:
     keys: int = 0
     open: dict[int, None] = field(default_factory=dict)  # the slots of its incidents that have not ended
     worst: list[Alert] = field(default_factory=list)
+    crowded: float = math.inf  # when it became a storm
     told: bool = False
 
     @property
     def due(self) -> float:
         """When to tell of it as a storm: once every key has had its turn to report."""
-        return self.began + self.span if self.keys > ALONE and not self.told else float("inf")
+        return math.inf if self.told else max(self.began + self.span, self.crowded)
 
     def takes(self, time: float) -> bool:
         return time <= min(self.latest + self.span, self.began + SPANS * self.span)
 
     def add(self, slot: int, alert: Alert, time: float) -> None:
         self.keys, self.latest = self.keys + 1, time
+        self.crowded = time if self.keys == ALONE + 1 else self.crowded
         self.open[slot] = None
         self.worst = sorted([*self.worst, alert], key=lambda alert: -alert.score)[:NAMED]
 

@@ -130,3 +130,16 @@ def test_an_error_share_that_rises_in_windows(rng):
     failed = rng.random(30_000) < np.where(np.arange(30_000) < 27_000, 0.01, 0.3)
     run = replay(events(1, failed=failed), window=60.0, aggregates=("errors = share(failed = true)",))
     paged(run, 27_000, 27_300, field="errors")
+
+
+def test_the_events_after_an_incident_are_not_anomalous(rng, key):
+    v = rng.normal(100, 2, 3000)
+    v[2000:2050] += 60
+    assert np.flatnonzero(run_of(key, 300, v=v).anomalous).tolist() == list(range(2000, 2050))
+
+
+def test_a_range_stays_above_zero_if_the_field_does(rng):
+    cards = rng.integers(0, 300, 9000)
+    amount = (1 + cards % 30) * rng.exponential(1, 9000)
+    amount[8000] = 1e6
+    assert paged(replay(events(10, card=cards, amount=amount), key="card"), 8000).fields[0].low >= 0

@@ -35,3 +35,12 @@ def test_a_storm_is_told_even_if_the_topic_then_falls_silent(rng):
     pipeline = replay(outage(rng, 60)[:20_060], key="host", silence=False).pipeline
     (storm,) = pipeline.tick(20_060, pipeline.due).alerts
     assert storm.storm.keys == 60
+
+
+def test_a_slow_storm_is_told_after_its_third_key_in_any_batching(rng):
+    v = rng.normal(50, 2, 21_000)
+    v[[20_000, 20_151, 20_302]] += 60  # each within two reports of the last, but not of the first
+    records = events(0.1, host=np.arange(21_000) % 100, v=v)
+    whole = replay(records, key="host")
+    assert whole.paged_at == [20_000, 20_151, 20_303]
+    assert replay(records, range(19_990, 20_400, 7), key="host").alerts == whole.alerts
