@@ -8,10 +8,9 @@ from benchmarks import rivals
 from benchmarks.harness import Cost, cost_of, table
 from benchmarks.lab import FEW, Lab, Stream
 
-EVENTS = 2_000_000
+EVENTS = 1_000_000
 OURS = {"isowatch, no key": (), "isowatch, 1,000 keys": ("--key", "host")}
 THEIRS = {"river loop": "river_loop", "orjson and coniferest": "assembled", "consume and decode": "floor"}
-RIVER_SHARE = 10  # all events would take it longer than every other contender together
 
 
 def report(lab: Lab) -> None:
@@ -21,8 +20,8 @@ def report(lab: Lab) -> None:
         return cost_of(sys.executable, rivals.__file__, THEIRS[name], lab.brokers, topic, events)
 
     stream = Stream(lab.size(EVENTS))
-    events = dict.fromkeys((*OURS, *THEIRS), stream.events) | {"river loop": stream.events // RIVER_SHARE}
-    rounds, full, start = min(lab.rounds, 2), defaultdict(list), defaultdict(list)
+    events = dict.fromkeys((*OURS, *THEIRS), stream.events)
+    rounds, full, start = lab.rounds, defaultdict(list), defaultdict(list)
     for turn in range(rounds):
         for name in events:
             if name != "river loop" or turn == 0:
@@ -36,7 +35,7 @@ def report(lab: Lab) -> None:
         "Kafka to alerts, 10-field JSON",
         ("Contender", "Events", "Events per CPU second", "Without start-up", "Peak MB", "Incidents"),
         ((name, events[name], whole[name], running[name], c.peak_megabytes, c.incidents) for name, c in best.items()),
-        f"Contenders take turns, and the best round of {rounds} counts. The river loop has one, on fewer events.",
+        f"Contenders take turns, and the best round of {rounds} counts. The slow river loop has one.",
     )
 
     def ratio(ours: str, theirs: str) -> str:
