@@ -27,6 +27,7 @@ CHANCES = 1.7  # decades of surprise that two sides of eight views find in a fie
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
 SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
+RHYTHM = {"habit": 8, "stretch": 0.6}  # a first weekend is no precedent: the rhythm has learned it since
 CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and so have no heavy tail
 MEAN_MARGIN = 0.2  # spreads, about one standard error of such a mean: it moves slowly, so its record lags
 
@@ -112,8 +113,8 @@ def _priors(traits: Traits) -> Array:
         priors[name] = np.where(bursty, SERIES[name], INDEPENDENT[name])[:, None]
     priors["slack"][bursty] -= CROWD * np.log10(len(priors))  # among many series, one is always having its day
     priors["slack"][~bursty, View.MEAN_RESIDUAL :] = CLIPPED_SLACK
-    for name in ("habit", "stretch"):  # a first weekend is no precedent: the rhythm has learned it since
-        priors[name][:, View.RHYTHM] = INDEPENDENT[name]
+    for name, value in RHYTHM.items():
+        priors[name][:, View.RHYTHM] = value
     priors["habit"] += traits.keys - 1  # one key's incident is not another key's habit
     priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
     for view in (View.STEP, View.VOLATILITY):

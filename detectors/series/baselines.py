@@ -80,7 +80,9 @@ class Baselines:
         predictable = (peers["within"] < 0.9 * peers["spread"]) & (self.keyed | dependent)
         predictable |= self.keyed and self.mean_rows >= LEVEL_ROWS  # only a residual knows its key's habits
         rhythmic = (peers["rhythm_gain"] > RHYTHMIC) & dependent
-        resolutions = 1.0 * ((peers["fractions"] == 0) & (moves > 0))
+        # Whole numbers move by one. A field that seldom moves has next to no spread, but its moves have a size.
+        typical_moves = np.exp(peers["log_moves"] / np.maximum(moves, 1))
+        resolutions = (moves > 0) * np.where(peers["fractions"] == 0, 1.0, sparse * 0.01 * typical_moves)
         resolutions[list(categories)] = RARITY_RESOLUTION
         spreads = np.maximum(peers["within"], resolutions)
         spreads = np.where(spreads > 0, spreads, 0.01 * np.where(peers["level"], abs(peers["level"]), 1))

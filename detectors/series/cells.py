@@ -30,7 +30,10 @@ PEERS = np.dtype(
     # Set between stages:
     [(name, "f8") for name in ("least_spread", "low", "high", "clip", "rhythmic")]
     # Learned from row to row:
-    + [(name, "f8") for name in ("rows", "level", "spread", "within", "steps", "ups", "downs", "fractions")]
+    + [
+        (name, "f8")
+        for name in ("rows", "level", "spread", "within", "steps", "log_moves", "ups", "downs", "fractions")
+    ]
     + [(name, "f8") for name in ("pairs", "sums", "squares", "products", "rhythm_gain")]
 )
 

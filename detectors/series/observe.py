@@ -97,6 +97,7 @@ def observe(
             if teaches_peers:
                 peer.ups += step > 0
                 peer.downs += step < 0
+                peer.log_moves += np.log(abs(step)) if step else 0.0
                 if cell.away <= FEW * hold:  # a burst tells of the field's nature, but a long incident must not
                     c.learn_dependence(peer, apart * per_spread, (apart - step) * per_spread)
             if abs(residual - step) > max(c.CLIP * spread, abs(residual)):  # the way back from a spike is no jump

@@ -32,7 +32,7 @@ def firing(key: str | None, fields: tuple[Blamed, ...]) -> str:
 def resolved(key: str | None, fields: tuple[Blamed, ...], reason: Reason, seconds: float) -> str:
     name, span = fields[0].name if fields else "the stream", duration(seconds)
     endings = {
-        "recovered": f"{name} is back to normal, {span} after the incident began",
+        "recovered": f"{name} is back to normal, and its incident is closed after {span}",
         "new_normal": f"the change in {name} has lasted, and after {span} is taken as the new normal",
         "expired": f"no more events, so the incident on {name} is closed after {span}",
     }

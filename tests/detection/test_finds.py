@@ -143,3 +143,9 @@ def test_a_range_stays_above_zero_if_the_field_does(rng):
     amount = (1 + cards % 30) * rng.exponential(1, 9000)
     amount[8000] = 1e6
     assert paged(replay(events(10, card=cards, amount=amount), key="card"), 8000).fields[0].low >= 0
+
+
+def test_a_weekday_that_looks_like_a_sunday(rng, key):
+    busy = office_hours(96 * 42, 900, weekends=True)
+    busy[96 * 38 : 96 * 39] = 0
+    paged(run_of(key, 900, orders=100 + 400 * busy + rng.normal(0, 8, len(busy))), 96 * 38 + 32, 96 * 38 + 44)

@@ -62,3 +62,11 @@ def test_a_fleet_with_a_daily_rhythm_is_quiet_once_it_is_known(rng):
     orders = (1 + hosts) * (100 + 400 * office_hours(n, 30)) * rng.normal(1, 0.03, n)
     run = replay(events(30, shop=hosts, orders=orders), key="shop")
     assert len([offset for offset in run.paged_at if offset > n / 3]) <= 1
+
+
+def test_a_field_that_seldom_moves_keeps_a_sane_scale():
+    v = np.full(9000, 0.5)
+    v[[60, 8000]] = 1.0
+    run = replay(events(300, v=v))
+    assert run.paged_at == [8000]
+    assert run.pages[0].score < 60
