@@ -9,6 +9,7 @@ from detectors.arrays import DAY, Array, Floats, Ints, inlined, kernel, lengthen
 from detectors.patience import calm_step, hold_step
 
 CRITICAL = 2.0  # times the threshold
+CLEARLY_WORSE = 4.0  # times the opening score; most incidents double theirs within a few rows, which is no news
 LINGER = 2.0  # decades under the threshold in which a row still keeps an incident open, so that it does not flap
 ODD = 3.0  # the least score that can keep a row from being learned
 EXPIRY_SECONDS, EXPIRY_GAPS = DAY, 10  # an incident expires when its key has been gone for both
@@ -134,7 +135,7 @@ def _follow(
                 n_open = _close(keys, slot, opened, n_open)
                 n_turns = _record(turns, n_turns, row, slot, Turn.NEW_NORMAL if key.held > 0.95 else Turn.RECOVERED)
         elif score > threshold:
-            key.worse = np.inf if score >= CRITICAL * threshold else max(CRITICAL * score, 1.0)
+            key.worse = np.inf if score >= CRITICAL * threshold else max(CLEARLY_WORSE * score, 1.0)
             key.held, key.calm, key.place = 0, 0, n_open
             lessons[row], opened[n_open] = Lesson.OPENING.value if score > ODD else lessons[row], slot
             n_open += 1

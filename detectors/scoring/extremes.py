@@ -1,5 +1,6 @@
 """Each field on its own, against the extremes of its own past; and fields that jump together."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,11 +16,12 @@ LEAST_RANGES = {
     View.STEP: 4.0,
     View.MEAN_RESIDUAL: 0.9,
     View.MEAN_VALUE: 0.9,
-    View.RHYTHM: 0.75,
+    View.RHYTHM: 0.6,
     View.VOLATILITY: 0.9,
     View.STUCK: 1.0,
 }
 STUCK_SLOPE = 2.5  # decades for each doubling of the longest run of equal values
+BURSTY_CROWD = 1.0  # more decades for each tenfold of series, whose tails are less sure
 CROWD = 4.0  # decades of a series' slack that each tenfold of fields takes away
 CHANCES = 1.7  # decades of surprise that two sides of eight views find in a field of any row
 
@@ -27,7 +29,7 @@ CHANCES = 1.7  # decades of surprise that two sides of eight views find in a fie
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
 SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
-RHYTHM = {"habit": 8, "stretch": 0.6}  # a first weekend is no precedent: the rhythm has learned it since
+RHYTHM = {"habit": 5, "stretch": 0.8}  # a first weekend is no precedent: the rhythm has learned it since
 CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and so have no heavy tail
 MEAN_MARGIN = 0.2  # spreads, about one standard error of such a mean: it moves slowly, so its record lags
 
@@ -42,6 +44,7 @@ class Extremes:
     tails: Tails = field(default_factory=Tails.empty)
     usual_jumps: Singles = field(default_factory=lambda: np.zeros((2, 0), np.float32))  # step and floor, by field
     jump_surprise: float = 0.0
+    crowding: float = 0.0  # decades of surprise that so many fields find in any row
 
     @property
     def n_fields(self) -> int:
@@ -49,7 +52,7 @@ class Extremes:
 
     @property
     def chances(self) -> float:
-        return CHANCES + float(np.log10(self.n_fields))
+        return CHANCES + self.crowding
 
     def add_field(self) -> None:
         self.usual_jumps = np.c_[self.usual_jumps, np.full(2, np.inf, np.float32)]
@@ -63,6 +66,8 @@ class Extremes:
 
     def refit(self, traits: Traits, trusting: bool) -> None:
         priors = _priors(traits)
+        bursty = int(np.count_nonzero(traits.dependent | traits.sparse))
+        self.crowding = math.log10(self.n_fields) + BURSTY_CROWD * math.log10(max(bursty, 1))
         self.tails.refit(priors.ravel(), trusting)
         starts = self.tails.starts.reshape(2, self.n_fields, VIEWS)
         starts[:, traits.sparse, View.VOLATILITY] = np.inf

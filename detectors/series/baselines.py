@@ -17,6 +17,7 @@ RHYTHM_ROWS, RHYTHM_AGE, RHYTHM_GAP = 64, 6 * HOUR, 1.5 * HOUR  # what a key nee
 DEPENDENT = 0.05  # autocorrelation beyond chance, from which a field is a series and not independent draws
 SPARSE = 0.2  # a field that moves in fewer of its rows is a series of bursts
 RHYTHMIC = 0.2  # the rhythm's wins over the level, less its losses, as a share of recent rows
+SPARSE_GRAIN = 0.01  # of its typical move
 LEAST_STEP = 0.05  # spreads
 RARITY_RESOLUTION = 2.0  # halvings; a rare value looks ever rarer as the common ones add up
 INDEPENDENT_CLIP = 4.0  # spreads; the mean of a few independent draws would only echo their largest
@@ -82,7 +83,7 @@ class Baselines:
         rhythmic = (peers["rhythm_gain"] > RHYTHMIC) & dependent
         # Whole numbers move by one. A field that seldom moves has next to no spread, but its moves have a size.
         typical_moves = np.exp(peers["log_moves"] / np.maximum(moves, 1))
-        resolutions = (moves > 0) * np.where(peers["fractions"] == 0, 1.0, sparse * 0.01 * typical_moves)
+        resolutions = (moves > 0) * np.where(peers["fractions"] == 0, 1.0, sparse * SPARSE_GRAIN * typical_moves)
         resolutions[list(categories)] = RARITY_RESOLUTION
         spreads = np.maximum(peers["within"], resolutions)
         spreads = np.where(spreads > 0, spreads, 0.01 * np.where(peers["level"], abs(peers["level"]), 1))
