@@ -25,7 +25,7 @@ CLASSES = {
     "ocsvm": "scikit.OneClassSvm",
 }
 # In a combined score; any other detector weighs 1. Distances lose their meaning as fields grow in number.
-DISTANCE_WEIGHTS, TELLING_FIELDS = {"knn": 2.0, "relations": 0.5}, 10
+DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 2.5, "knn": 0.5, "relations": 0.25}, 10
 SATURATION = 2.0  # of a distance, on the common scale: which of two far rows is odder is the forest's to say
 
 
@@ -98,4 +98,4 @@ def _combine(each: Floats, scale: Floats, weights: Floats, softness: Floats, com
     for i in range(len(weights)):
         for row in range(len(each)):
             standard = (each[row, i] - scale[0, i]) / scale[1, i]
-            combined[row] += weights[i] * standard / (1 + max(standard, 0.0) * softness[i])
+            combined[row] += weights[i] * standard / np.sqrt(1 + (max(standard, 0.0) * softness[i]) ** 2)

@@ -1,6 +1,5 @@
 """The classic rules for one field at a time. A row scores as its furthest field."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +8,8 @@ import numpy as np
 from detectors.arrays import Floats
 from detectors.models.scaling import Scaling
 from detectors.models.training import Training
+
+TIED = 1 / 3  # deviations that stand in for the range between quartiles that are equal
 
 
 @dataclass
@@ -31,11 +32,9 @@ class Fences(ZScore):
 
     @classmethod
     def train(cls, training: Training) -> Self:
-        with warnings.catch_warnings(action="ignore"):  # of fields with no value
-            low, high = np.nanquantile(training.rows, (0.25, 0.75), axis=0)
-        return cls(
-            Scaling((low + high) / 2, np.where(high > low, high - low, Scaling.by_deviation(training.rows).unit))
-        )
+        low, high = training.ordered.quantile(0.25), training.ordered.quantile(0.75)
+        unit = np.where(high > low, high - low, TIED * training.deviations)
+        return cls(Scaling((low + high) / 2, np.where(unit > 0, training.at_least(unit), 1.0)))
 
     def score(self, rows: Floats) -> Floats:
         return super().score(rows) - 0.5

@@ -5,9 +5,23 @@ from typing import Self
 
 import numpy as np
 
-from detectors.arrays import Floats, Singles, kernel
+from detectors.arrays import Floats, Ints, Singles, kernel
 
 FAR = 1e15  # units; still safe to square
+
+
+class Ordered:
+    """Each field's values in order, less the missing ones. A field that has none gives NaN."""
+
+    def __init__(self, rows: Floats) -> None:
+        self.values = np.sort(rows.T, axis=1)
+        self.last: Ints = np.count_nonzero(self.values == self.values, axis=1) - 1
+
+    def at(self, places: Ints) -> Floats:
+        return self.values[np.arange(len(self.values)), places]
+
+    def quantile(self, share: float) -> Floats:
+        return self.at((share * self.last).astype(np.int64))
 
 
 @dataclass
@@ -20,10 +34,9 @@ class Scaling:
     @classmethod
     def by_range(cls, rows: Floats) -> Self:
         """Around the median."""
-        ordered = np.sort(rows.T, axis=1)
-        last, each = np.count_nonzero(ordered == ordered, axis=1) - 1, np.arange(len(ordered))
-        width = ordered[each, last] - ordered[:, 0]
-        return cls(ordered[each, last // 2], np.where(width > 0, width, 1.0))
+        ordered = Ordered(rows)
+        width = ordered.quantile(1) - ordered.quantile(0)
+        return cls(ordered.quantile(0.5), np.where(width > 0, width, 1.0))
 
     @classmethod
     def by_deviation(cls, rows: Floats, least: Floats | float = 0.0) -> Self:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from detectors.arrays import Floats
 from detectors.models.forest import Forest
-from detectors.models.scaling import Scaling
+from detectors.models.scaling import Ordered, Scaling
 
 CORE = 0.85  # the share of rows that is taken to be normal
 LEAST_SCALE = 0.15  # of a field's deviation over all rows
@@ -29,8 +29,7 @@ class Training:
     @cached_property
     def forest(self) -> Forest:
         forest = Forest.fit(self.rows, seed=self.seed, n_trees=self.n_trees, sample_size=self.sample_size)
-        if self.least_units is not None:
-            forest.widen(2 * self.least_units)
+        forest.widen(2 * self.at_least(0.0))
         return forest
 
     @cached_property
@@ -46,18 +45,24 @@ class Training:
         return core
 
     @cached_property
+    def ordered(self) -> Ordered:
+        return Ordered(self.sample)
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Of the sample, with each field's two furthest values either way pulled in, since they may be absurd."""
+        last = self.ordered.last
+        pulled = np.minimum(last // 4, 2).clip(0)
+        return Scaling.by_deviation(self.sample.clip(self.ordered.at(pulled), self.ordered.at(last - pulled))).unit
+
+    @cached_property
     def scaling(self) -> Scaling:
         """By the core's deviations, but a field that only varies outside the core must not drown the others."""
-        least = LEAST_SCALE * Scaling.by_deviation(_less_absurd(self.sample)).unit
-        return Scaling.by_deviation(self.core, least if self.least_units is None else np.fmax(least, self.least_units))
+        return Scaling.by_deviation(self.core, self.at_least(LEAST_SCALE * self.deviations))
 
-
-def _less_absurd(rows: Floats) -> Floats:
-    """With each field's two furthest values either way pulled in."""
-    ordered = np.sort(rows.T, axis=1)
-    last, each = np.count_nonzero(ordered == ordered, axis=1) - 1, np.arange(len(ordered))
-    pulled = np.minimum(last // 4, 2).clip(0)
-    return rows.clip(ordered[each, pulled], ordered[each, last - pulled])
+    def at_least(self, units: Floats | float) -> Floats:
+        """These units, raised to the least ones."""
+        return np.fmax(units, 0.0 if self.least_units is None else self.least_units)
 
 
 def table(rows: ArrayLike, *, least_rows: int = 0, fields: int | None = None) -> Floats:

@@ -38,6 +38,7 @@ class Ensemble:
     knots: Floats = field(default_factory=lambda: np.zeros(1))  # combined scores at QUANTILES
     averaged: int = 0
     chances: Floats = field(default_factory=lambda: np.zeros(1))  # by detector
+    redundant: list[int] = field(default_factory=list)  # detectors that would only repeat what the extremes find
 
     def __post_init__(self) -> None:
         self.tails.widen(len(self.options.fitted) + 1)  # the last is for the combined score
@@ -47,7 +48,8 @@ class Ensemble:
 
     @property
     def alone(self) -> bool:
-        return "extremes" not in self.options.detectors
+        """Whether a fitted detector must find for itself what each field's extremes would."""
+        return "extremes" not in self.options.detectors or self.options.agree > 1
 
     def retrain(self, rows: Floats, resolutions: Floats, seed: int, *, afresh: bool) -> None:
         if np.isnan(rows).all():
@@ -80,6 +82,9 @@ class Ensemble:
             lasting = [name == "relations" and len(traits.spreads) > 1 for name in self.options.fitted]
             wandering = (traits.dependent | traits.sparse | traits.category).mean()
             self.chances += SECOND_LOOK + wandering * np.where(lasting, SERIES_CHANCES / 3, SERIES_CHANCES)
+            # A lone series has no combination of values to be odd in, and a fence is around one field too.
+            lone = wandering and len(traits.spreads) == 1
+            self.redundant = [i for i, name in enumerate(self.options.fitted) if lone or name == "iqr"]
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
         priors["least_range"][:-1] += [LEAST_DISTANCE * (name == "knn") for name in self.options.fitted]
         self.tails.refit(priors, trusting)
@@ -87,7 +92,8 @@ class Ensemble:
     def score(self, features: Floats, *, mild: bool) -> tuple[Floats, Floats, Singles]:
         """The surprise of the combined score, each detector's own, and the scores that the tails are to learn.
 
-        A detector's surprise counts from its record on. With `mild`, the common scale grades it short of that.
+        A detector's surprise counts from its record on. With `mild`, the common scale grades it short of that,
+        and redundant detectors have their say.
         """
         each = self.committee.each(features)
         combined = self.committee.combined(each)
@@ -101,6 +107,8 @@ class Ensemble:
         if mild:
             graded = DECADES[2] + (DECADES[4] - DECADES[2]) * self.committee.standard(each)
             votes = np.maximum(votes, np.minimum(graded, MOST_RANK))
+        else:
+            votes[:, self.redundant] = 0
         return surprises[:, -1], votes, scores
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from detectors.arrays import Floats
 from detectors.models.relations import Relations
+from detectors.models.scaling import Ordered
 from detectors.scoring.attribution import SUSPECTS, shapley_shares
 from detectors.scoring.scorer import Scorer
 from detectors.series.views import Seen, View
@@ -36,11 +37,10 @@ def usual_errors(errors: Floats, values: Floats) -> Floats:
 
     Third comes the least that a range should show: 0 if no value is negative.
     """
-    ordered = np.sort(errors.T, axis=1)
-    last, each = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0), np.arange(len(ordered))
-    outside = (COVERED * last).astype(int)
+    ordered = Ordered(errors)
+    outside = (COVERED * ordered.last).astype(int)
     floors = np.where((values < 0).any(axis=0), -np.inf, 0)
-    return np.array([np.fmin(ordered[each, outside], 0), np.fmax(ordered[each, last - outside], 0), floors])
+    return np.array([np.fmin(ordered.at(outside), 0), np.fmax(ordered.at(ordered.last - outside), 0), floors])
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detectors.arrays import Array, Floats, Singles, kernel
-from detectors.scoring.tails import PRIOR, Tails
+from detectors.scoring.tails import PRECEDENT, PRIOR, Tails
 from detectors.series.views import VIEWS, Traits, View
 
 # The narrowest that a view's range is taken to be, in spreads or usual steps: no wider than normal noise makes it.
@@ -28,7 +28,11 @@ CHANCES = 1.7  # decades of surprise that two sides of eight views find in a fie
 # Independent draws obey the theory of extremes, and what lies far past a gap in their tail is no part of it.
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
-SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
+SERIES = {"slack": 2.8, "habit": 3, "stretch": PRECEDENT}
+# Whoever watches a series asks first whether it has been this far before. A value further than ever is news, unless
+# the series drifts there in small steps, as a random walk does. One far short of a recent incident is not.
+LEAP, SLOW_LEAP, DISCOUNT = 1.9, 0.6, 4.0  # decades; a trend sets records too, in all but the residual and the step
+ROUGH = 0.4  # spreads in the usual step of a series that does not drift
 RHYTHM = {"habit": 5, "stretch": 0.8}  # a first weekend is no precedent: the rhythm has learned it since
 CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and so have no heavy tail
 MEAN_MARGIN = 0.2  # spreads, about one standard error of such a mean: it moves slowly, so its record lags
@@ -120,6 +124,11 @@ def _priors(traits: Traits) -> Array:
     priors["slack"][~bursty, View.MEAN_RESIDUAL :] = CLIPPED_SLACK
     for name, value in RHYTHM.items():
         priors[name][:, View.RHYTHM] = value
+    if traits.keys == 1:  # else the precedent is most likely another key's
+        roughness = bursty * np.minimum(traits.steps / traits.spreads / ROUGH, 1)
+        priors["leap"][:, : View.STUCK] = SLOW_LEAP * roughness[:, None]
+        priors["leap"][:, [View.RESIDUAL, View.STEP]] = LEAP * roughness[:, None]
+        priors["discount"][bursty, : View.STUCK] = DISCOUNT
     priors["habit"] += traits.keys - 1  # one key's incident is not another key's habit
     priors["least_range"] = np.outer(traits.spreads, [LEAST_RANGES[view] for view in View])
     for view in (View.STEP, View.VOLATILITY):

@@ -22,17 +22,24 @@ MEAN_EXCESS = 0.48  # decades by which the upper half of the blocks is rarer tha
 HEAVY, LIGHT = 1.4, 2.6  # decades for each e-fold of distance, in a lognormal's tail and in a normal's
 SHAPE_KNOWN = 3.7  # decades of history; a shorter one shows more of the bulk than of the tail, which looks too heavy
 CEILING = 0.3  # ranges past the record, from which a value in an incident is the incident itself
+PRECEDENT = 8.0  # ranges past the record, up to which the furthest block is a precedent and not an absurd value
+LEAP_SLOPE = 4.0  # times the usual slope, at which a value past the precedent earns its leap
+LIGHT_LEAP = 0.6  # the part of a leap that a light tail gets, whose odds the usual slope already gives
+DISCOUNT_SLOPE = 8.0  # decades for each tenfold that a value falls short of the precedent
 
 # How a series is to be fitted. A block that lies over `stretch` ranges past the `habit` highest is
 # taken for an incident, and sets no record. Only a `graded` series is surprising short of its record.
-# `margin` is added to the record, and `slack` is explained at `surprise`.
-PRIOR = np.dtype([(name, "f8") for name in ("least_range", "slack", "habit", "stretch", "graded", "margin")])
+# `margin` is added to the record, and `slack` is explained at `surprise`. So many decades are
+# added to a value that `leap`s past the precedent, and at most `discount` taken from one far short of it.
+PRIOR = np.dtype(
+    [(name, "f8") for name in ("least_range", "slack", "habit", "stretch", "graded", "margin", "leap", "discount")]
+)
 # The lower tail is fitted as the upper tail of the negated values.
 FIT = np.dtype(
     [(name, "f8") for name in ("centre", "start", "start_surprise", "record", "record_surprise")]
-    + [(name, "f8") for name in ("slope", "index", "bend", "slack")]
+    + [(name, "f8") for name in ("slope", "index", "bend", "slack", "precedent", "leap", "discount")]
 )
-RING = np.dtype([(name, "i8") for name in ("doublings", "filled", "rows", "tainted")])
+RING = np.dtype([(name, "i8") for name in ("doublings", "filled", "rows", "opening")])
 
 
 @dataclass
@@ -76,7 +83,7 @@ class Tails:
         _fit(negated, 1 << int(self.ring["doublings"][0]), priors, self.fits, self.starts, self.ceilings)
 
     def reach(self, level: float, series: slice) -> Floats:
-        """The lowest and highest value (side, series) whose surprise stays under `level`."""
+        """The lowest and highest value (side, series) whose surprise stays under `level`, precedents aside."""
         fit = self.fits[:, series]
         beyond = np.maximum(min(level, 100.0) - fit["record_surprise"], 0)
         growth = (1 + fit["bend"] * np.maximum(beyond - fit["slack"], 0) / fit["index"]) ** (1 / fit["bend"])
@@ -102,7 +109,13 @@ def surprise(value: float, fit: Record) -> float:
         part = (value - fit.start) / (fit.record - fit.start) if value > fit.start else 0.0
         return float(fit.start_surprise + part * (fit.record_surprise - fit.start_surprise))
     shaped = fit.index * (((value - fit.centre) / (fit.record - fit.centre)) ** fit.bend - 1) / fit.bend
-    return float(fit.record_surprise + min(fit.slope * (value - fit.record), max(shaped + fit.slack, 0)))
+    linear = fit.slope * (value - fit.record)
+    if value > fit.precedent:
+        linear += min(LEAP_SLOPE * fit.slope * (value - fit.precedent), fit.leap)
+    elif fit.discount:
+        short = np.log10((fit.precedent - fit.centre) / (value - fit.centre))
+        linear = max(linear - min(DISCOUNT_SLOPE * short, fit.discount), 0)
+    return float(fit.record_surprise + min(linear, max(shaped + fit.slack, 0)))
 
 
 @kernel
@@ -126,19 +139,22 @@ def _learn(rows: Singles, lessons: Array, longest: float, ceilings: Singles, ext
     highs, lows = extremes[ring.filled, 0], extremes[ring.filled, 1]
     for row in range(len(rows)):
         # An incident's excess goes into the block that it opens in and no other, however long it lasts.
-        ring.tainted |= lessons[row] == Lesson.OPENING.value
-        if lessons[row] == Lesson.ORDINARY.value or ring.tainted:
+        ring.opening = ring.filled if lessons[row] == Lesson.OPENING.value else ring.opening
+        if lessons[row] == Lesson.ORDINARY.value:
             for i in range(len(highs)):
                 value = rows[row, i]
                 highs[i] = value if value > highs[i] else highs[i]
                 lows[i] = -value if -value > lows[i] else lows[i]
         else:
             for i in range(len(highs)):
-                if -ceilings[1, i] <= rows[row, i] <= ceilings[0, i]:
-                    highs[i], lows[i] = max(highs[i], rows[row, i]), max(lows[i], -rows[row, i])
+                value = rows[row, i]
+                if value == value:
+                    block = ring.filled if -ceilings[1, i] <= value <= ceilings[0, i] else ring.opening
+                    extremes[block, 0, i] = max(extremes[block, 0, i], value)
+                    extremes[block, 1, i] = max(extremes[block, 1, i], -value)
         ring.rows += 1
         if ring.rows == 1 << ring.doublings:
-            ring.filled, ring.rows, ring.tainted = ring.filled + 1, 0, 0
+            ring.filled, ring.rows = ring.filled + 1, 0
             if ring.filled == BLOCKS:
                 _make_room(ring, extremes, 1 << ring.doublings < longest)
             highs, lows = extremes[ring.filled, 0], extremes[ring.filled, 1]
@@ -148,6 +164,7 @@ def _learn(rows: Singles, lessons: Array, longest: float, ceilings: Singles, ext
 def _make_room(ring: Record, extremes: Singles, merge: bool) -> None:
     """Merge the blocks in pairs, or else drop the oldest."""
     ring.filled, ring.doublings = BLOCKS // 2 if merge else BLOCKS - 1, ring.doublings + merge
+    ring.opening = ring.opening // 2 if merge else max(ring.opening - 1, 0)
     for block in range(BLOCKS):
         one, other = (2 * block, 2 * block + 1) if merge else (block + 1, block + 1)
         for side in range(2):
@@ -184,6 +201,11 @@ def _fit(negated: Singles, block_rows: int, priors: Array, fits: Array, starts: 
                 fit.slack += max(SHAPE_KNOWN - fit.record_surprise, 0.0)
                 _shape(fit, negated[side, i], middle)
                 fit.record += prior.margin
+                fit.leap, fit.discount = prior.leap * (1 - (1 - LIGHT_LEAP) * fit.bend), prior.discount
+                fit.precedent = fit.record
+                for block in range(habit, -1, -1):
+                    if fit.record < -negated[side, i, block] <= fit.record + PRECEDENT * width:
+                        fit.precedent = -negated[side, i, block]
             starts[side, i], ceilings[side, i] = fit.start if prior.graded else fit.record, fit.record + CEILING * width
 
 

@@ -84,7 +84,7 @@ def test_combine(run, rng):
     weights, limits, found = np.array([1.0, 2.0, 0.5]), np.array([np.inf, 2.0, 4.0]), np.zeros(40)
     run(committee._combine, each, np.array([medians, steps]), weights, 1 / limits, found)
     standard = (each - medians) / steps
-    saturated = np.where(standard > 0, 1 / (1 / standard + 1 / limits), standard)
+    saturated = np.where(standard > 0, 1 / np.hypot(1 / standard, 1 / limits), standard)
     np.testing.assert_allclose(found, saturated @ weights)
 
 
@@ -106,19 +106,21 @@ def test_staying_inside(run, columns, high):
 
 
 def kept_blocks(rows, lessons, ceiling, memory_rows):
-    """The rows that each block has taken in, oldest block first, with NaN for a refused value."""
-    blocks, size, opened = [[]], 1, False
-    for row, lesson in zip(rows, lessons, strict=True):
-        opened = opened or lesson == Lesson.OPENING
-        blocks[-1].append(row if opened or lesson == Lesson.ORDINARY else np.where(abs(row) > ceiling, np.nan, row))
+    """What each block has taken in, oldest block first. An incident's excess is credited to its opening row."""
+    blocks, size, opening, taken = [[]], 1, 0, [[] for _ in rows]
+    for number, (row, lesson) in enumerate(zip(rows, lessons, strict=True)):
+        blocks[-1].append(number)
+        opening = number if lesson == Lesson.OPENING else max(opening, blocks[0][0])
+        excess = (abs(row) > ceiling) & (lesson != Lesson.ORDINARY)
+        taken[number].append(np.where(excess, np.nan, row))
+        taken[opening].append(np.where(excess, row, np.nan))
         if len(blocks[-1]) == size:
             if len(blocks) == tails.BLOCKS and size * tails.BLOCKS < memory_rows:
                 blocks, size = [one + other for one, other in zip(blocks[::2], blocks[1::2], strict=True)], 2 * size
             elif len(blocks) == tails.BLOCKS:
                 del blocks[0]
             blocks.append([])
-            opened = False
-    return blocks
+    return [[values for number in block for values in taken[number]] for block in blocks]
 
 
 @pytest.mark.parametrize("memory_rows", [100, 500, 1e6], ids=["dropping", "merging then dropping", "merging"])
