@@ -8,7 +8,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from detectors.arrays import DAY, HOUR, Array, Floats, Ints, Record, kernel, widened
+from detectors.arrays import DAY, HOUR, Array, Floats, Ints, Record, kernel, lengthen
 
 WEEK = 7 * DAY
 BEATS = 6  # that a regular key may miss
@@ -35,6 +35,7 @@ KEY = np.dtype(
     + [(name, "u1") for name in ("gaps", "unsettled", "listed", "gone", "firing", "rested")],
     align=True,
 )
+REST = np.dtype([("began", "f8"), ("length", "f4")])  # by the local clock
 FLEET = np.dtype(
     [(name, "f8") for name in ("resumed", "gone", "presence", "crowd_from", "crowd_until", "next_fading")]
     + [(name, "i8") for name in ("slack", "listed", "cursor")]
@@ -63,7 +64,7 @@ class Silence:
     """
 
     keys: Array = field(default_factory=lambda: np.zeros(1, KEY))
-    rests: Floats = field(default_factory=lambda: np.zeros((1, RESTS, 2)))  # local start, and length
+    rests: Array = field(default_factory=lambda: np.zeros((1, RESTS), REST))
     listed: Ints = field(default_factory=lambda: np.zeros(1, np.int64))  # the slots that can be missed
     pauses: Floats = field(default_factory=lambda: np.zeros(16))  # counted by doublings, from half a limit
     fleet: Array = field(default_factory=lambda: np.zeros(1, FLEET))
@@ -71,9 +72,8 @@ class Silence:
     def listen(self, elapsed: Floats, local: Floats, slots: Ints, least: float, *, paging: bool) -> Heard:
         """No silence shorter than `least` seconds counts. Without `paging`, cadences are only learned."""
         if (needed := int(slots.max(initial=0)) + 1) > len(self.keys):
-            self.keys, self.rests, self.listed = (
-                widened(array, needed * 9 // 8) for array in (self.keys, self.rests, self.listed)
-            )
+            for array in (self.keys, self.rests, self.listed):
+                lengthen(array, needed * 65 // 64)
         heard = Heard(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
         state = self.keys, self.rests, self.listed, self.pauses, self.fleet
         count = _listen(elapsed, local, slots, least, paging, *state, heard.turns, heard.patience, heard.resumes)
@@ -115,7 +115,7 @@ def _listen(
     least: float,
     paging: bool,
     keys: Array,
-    rests: Floats,
+    rests: Array,
     listed: Ints,
     pauses: Floats,
     state: Array,
@@ -228,25 +228,25 @@ def _count_pause(pauses: Floats, limits: float, fleet: Record) -> None:
 
 
 @kernel
-def _rest(rests: Floats, slot: int, began: float) -> float:
+def _rest(rests: Array, slot: int, began: float) -> float:
     """How long a silence that began at this local time may last, going by earlier days and weeks."""
     allowed = 0.0
     for i in range(RESTS):
-        period, margin = DAY if i else WEEK, min(rests[slot, i, 1], 2 * HOUR)
-        periods = np.rint((began - rests[slot, i, 0]) / period)
-        if 1 <= periods <= 4 and abs(began - rests[slot, i, 0] - periods * period) <= margin:
-            allowed = max(allowed, rests[slot, i, 1] + 2 * margin)
+        period, margin = DAY if i else WEEK, min(rests[slot, i].length, 2 * HOUR)
+        periods = np.rint((began - rests[slot, i].began) / period)
+        if 1 <= periods <= 4 and abs(began - rests[slot, i].began - periods * period) <= margin:
+            allowed = max(allowed, rests[slot, i].length + 2 * margin)
     return allowed
 
 
 @kernel
-def _remember_rest(rests: Floats, slot: int, began: float, length: float) -> None:
+def _remember_rest(rests: Array, slot: int, began: float, length: float) -> None:
     place = 0
     if length < DAY:
         place = 1
         for i in range(2, RESTS):
-            place = i if rests[slot, i, 0] < rests[slot, place, 0] else place
-    rests[slot, place, 0], rests[slot, place, 1] = began, length
+            place = i if rests[slot, i].began < rests[slot, place].began else place
+    rests[slot, place].began, rests[slot, place].length = began, length
 
 
 @kernel

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from detectors.arrays import HOUR, Array, Floats, Ints, lengthen, widened
+from detectors.arrays import HOUR, Array, Flags, Floats, Ints, kernel, lengthen, widened
 from detectors.series.cells import CELL, KEY, LEVEL_ROWS, PAIR_CLIP, PEERS
+from detectors.series.habits import HABIT
 from detectors.series.observe import observe
-from detectors.series.rhythm import RHYTHM
+from detectors.series.rhythm import RHYTHM, blank_rhythm
 from detectors.series.totals import Total
 from detectors.series.views import VIEWS, Seen, Traits
 
 MOST_RHYTHMS = 100_000
 RHYTHM_ROWS, RHYTHM_AGE, RHYTHM_GAP = 64, 6 * HOUR, 1.5 * HOUR  # what a key needs to earn the memory for one
+HABIT_ROWS = LEVEL_ROWS // 2  # likewise; early, so that a review comes before bursts begin to count
 DEPENDENT = 0.05  # autocorrelation beyond chance, from which a field is a series and not independent draws
 SPARSE = 0.2  # a field that moves in fewer of its rows is a series of bursts
 RHYTHMIC = 0.2  # the rhythm's wins over the level, less its losses, as a share of recent rows
@@ -33,13 +35,14 @@ class Baselines:
     cells: Array = field(default_factory=lambda: np.zeros((0, 0), CELL))  # (key, field)
     peers: Array = field(default_factory=lambda: np.zeros(0, PEERS))  # (field)
     weeks: Array = field(default_factory=lambda: np.zeros((1, 0), RHYTHM))  # (key.rhythm, field); row 0 is for none
+    habits: Array = field(default_factory=lambda: np.zeros((1, 0), HABIT))  # (key.habits, field), likewise
     totals: dict[int, Total] = field(default_factory=dict)  # by field
     active_keys: int = 1
     mean_rows: float = 0.0  # of a key
 
     def add_field(self, *, category: bool) -> None:
         fields = len(self.peers) + 1
-        self.cells, self.weeks = widened(self.cells, fields, axis=1), widened(self.weeks, fields, axis=1)
+        self.cells, self.weeks, self.habits = (widened(a, fields, axis=1) for a in (self.cells, self.weeks, self.habits))
         self.peers = widened(self.peers, fields)
         self._reset_field(fields - 1)
         self.peers["least_spread"][-1] = RARITY_RESOLUTION * category
@@ -66,7 +69,7 @@ class Baselines:
             values[:, j] = total.increases(elapsed, slots, values[:, j], len(self.keys))
         views, units = np.empty((*values.shape, VIEWS), np.float32), np.empty(values.shape, np.float32)
         seen, gaps = Seen(views, values, np.empty(values.shape), units), np.empty(len(slots))
-        state = self.keys, self.cells, self.peers, self.weeks
+        state = self.keys, self.cells, self.peers, self.weeks, self.habits
         observe(elapsed, local, slots, values, self.keyed, frozen, position, *state, gaps, views, seen.expected, units)
         return seen, gaps
 
@@ -111,29 +114,42 @@ class Baselines:
         return found
 
     def review_keys(self) -> None:
-        """Count the keys, and give a rhythm to those that are busy enough to show one."""
-        keys = self.keys
-        self.active_keys = int(np.count_nonzero(keys["rows"]))
-        self.mean_rows = float(keys["rows"].sum(dtype=np.float64)) / max(self.active_keys, 1)
-        busy = (keys["rows"] >= RHYTHM_ROWS) & (keys["rows"] * keys["gap"] >= RHYTHM_AGE) & (keys["gap"] <= RHYTHM_GAP)
-        earned = np.flatnonzero(busy & (keys["rhythm"] == 0))
-        if len(earned):
-            taken = np.zeros(MOST_RHYTHMS + 1, np.bool_)
-            taken[0] = taken[keys["rhythm"]] = True
-            places = np.flatnonzero(~taken)[: len(earned)]
-            earned = earned[: len(places)]
-            lengthen(self.weeks, int(places.max(initial=0)) + 1)
-            self.weeks[places] = _blank_rhythm()
-            self.weeks["origin"][places] = self.cells["anchor"][earned]
-            keys["rhythm"][earned] = places
+        """Count the keys, and give a rhythm and habits to those that are busy enough to show them."""
+        wants_rhythm, wants_habits = np.zeros((2, len(self.keys)), np.bool_)
+        self.active_keys, rows = _review(self.keys, wants_rhythm, wants_habits)
+        self.mean_rows = rows / max(self.active_keys, 1)
+        earned, places = _grant(self.keys["rhythm"], wants_rhythm, self.weeks, MOST_RHYTHMS)
+        self.weeks[places] = blank_rhythm()
+        self.weeks["origin"][places] = self.cells["anchor"][earned]
+        _, places = _grant(self.keys["habits"], wants_habits & self.keyed, self.habits, len(self.keys))
+        self.habits[places] = 0
 
     def _reset_field(self, j: int) -> None:
-        self.cells[:, j] = self.peers[j] = 0
+        self.cells[:, j] = self.habits[:, j] = self.peers[j] = 0
         self.peers["low"][j], self.peers["high"][j], self.peers["clip"][j] = -np.inf, np.inf, INDEPENDENT_CLIP
-        self.weeks[:, j] = _blank_rhythm()
+        self.weeks[:, j] = blank_rhythm()
 
 
-def _blank_rhythm() -> Array:
-    blank = np.zeros((), RHYTHM)
-    blank["low"] = blank["high"] = blank["hours"] = np.nan
-    return blank
+@kernel
+def _review(keys: Array, wants_rhythm: Flags, wants_habits: Flags) -> tuple[int, float]:
+    """Returns the number of keys, and of their rows."""
+    active, rows = 0, 0.0
+    for slot in range(len(keys)):
+        key = keys[slot]
+        active, rows = active + (key.rows > 0), rows + key.rows
+        steady = key.rows >= RHYTHM_ROWS and key.rows * key.gap >= RHYTHM_AGE and key.gap <= RHYTHM_GAP
+        wants_rhythm[slot], wants_habits[slot] = steady and not key.rhythm, key.rows >= HABIT_ROWS and not key.habits
+    return active, rows
+
+
+def _grant(held: Array, wanted: Flags, table: Array, most: int) -> tuple[Ints, Ints]:
+    """Give the `wanted` keys a free row each of `table`, and note it in `held`. Returns the keys and their rows."""
+    if not len(earned := np.flatnonzero(wanted)):
+        return earned, earned
+    taken = np.zeros(most + 1, np.bool_)
+    taken[0] = taken[held] = True
+    places = np.flatnonzero(~taken)[: len(earned)]
+    earned = earned[: len(places)]
+    lengthen(table, int(places.max(initial=0)) + 1)
+    held[earned] = places
+    return earned, places

@@ -14,16 +14,17 @@ WIDE_CLIP = 15.0  # for what must also come to know a heavy tail
 PAIR_CLIP = 3.0  # for the correlation of each value with the one before
 BORROWED = 4  # the peers' spread counts as this many of a key's own rows
 SETTLED = 8  # rows before a key's baseline is trusted enough to refuse a value
-BURST, BURST_ENDS = 5.0, 8  # the spreads that begin one, and the ordinary rows that end it
-HABIT_SIZE, HABIT_HOLD = 1.5, 0.2  # a burst is the habit again up to so many times its size, and this part of the hold
 SPREAD = 1.2533  # standard deviations in a mean absolute deviation, for normal data
 FAR = 1e30  # the limit of single precision, with room to spare
 
-KEY = np.dtype([("time", "f8"), ("gap", "f4"), ("rows", "f4"), ("half_hour", "i4"), ("rhythm", "i4")], align=True)
-CELL = np.dtype(
+KEY = np.dtype(
+    [("time", "f8"), ("gap", "f4"), ("rows", "f4")] + [(name, "i4") for name in ("half_hour", "rhythm", "habits")],
+    align=True,
+)
+CELL = np.dtype(  # 64 bytes, which is most of what a sparse key costs
     [(name, "f8") for name in ("level", "anchor", "last")]
     + [(name, "f4") for name in ("rows", "spread", "trend", "mean_residual", "mean_value", "volatility", "run")]
-    + [(name, "f4") for name in ("away", "jump", "burst", "burst_age", "last_burst", "earlier_burst", "habit")],
+    + [(name, "f4") for name in ("away", "jump", "early_step")],
     align=True,
 )
 PEERS = np.dtype(
@@ -85,25 +86,10 @@ def learn_dependence(peer: Record, now: float, before: float) -> None:
 @inlined
 def check_start(cell: Record, peer: Record, value: float, step: float) -> None:
     """A young key has no way to refuse a value. If its next steps show that it took in an absurd one, start over."""
-    cell.burst = max(cell.burst, min(abs(step), FAR))
+    cell.early_step = max(cell.early_step, min(abs(step), FAR))
     if cell.rows == 2 * SETTLED:
-        if cell.spread > WIDE_CLIP * cell.burst > 0:
-            cell.level, cell.anchor, cell.spread, cell.volatility = value, value, cell.burst / 2, cell.burst / 2
+        if cell.spread > WIDE_CLIP * cell.early_step > 0:
+            cell.level, cell.anchor, cell.spread, cell.volatility = value, value, cell.early_step / 2, cell.early_step / 2
             cell.trend, cell.mean_residual, cell.mean_value = 0, 0, 0
             if peer.rows < LEVEL_ROWS:
                 peer.level, peer.spread, peer.within, peer.steps = value, cell.spread, cell.spread, cell.spread
-        cell.burst = 0
-
-
-@inlined
-def follow_bursts(cell: Record, size: float, spread: float, gap: float) -> None:
-    """Three bursts, each within the long memory of the one before, are a habit of this key, such as a nightly job."""
-    if size > max(BURST * spread, cell.last_burst / 4):
-        cell.burst, cell.burst_age = max(cell.burst, size), 0
-        return
-    cell.burst_age += 1
-    if cell.burst and cell.burst_age >= BURST_ENDS:
-        cell.habit = min(cell.burst, cell.last_burst, cell.earlier_burst)
-        cell.burst, cell.last_burst, cell.earlier_burst = 0, cell.burst, cell.last_burst
-    elif cell.burst_age > LONG_ROWS and cell.burst_age * gap > LONG_SECONDS:
-        cell.habit, cell.last_burst, cell.earlier_burst = 0, 0, 0

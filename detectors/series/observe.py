@@ -5,6 +5,7 @@ import numpy as np
 from detectors.arrays import Array, Floats, Ints, Singles, inlined, kernel
 from detectors.patience import hold_step
 from detectors.series import cells as c
+from detectors.series import habits as habit
 from detectors.series import rhythm as rhythms
 from detectors.series.cells import FAR, within
 from detectors.series.views import VIEWS, View
@@ -29,6 +30,7 @@ def observe(
     cells: Array,
     peers: Array,
     weeks: Array,
+    habits: Array,
     gaps: Floats,
     views: Singles,
     expected: Floats,
@@ -78,7 +80,7 @@ def observe(
             if usual and cell.away > FEW * hold and not peer.low <= (residual - step) * scale <= peer.high:
                 cell.mean_residual, cell.mean_value = 0, 0  # an incident is over, and must not echo
             # Means take a value only as far as the limits, so that one spike does not look like a shift.
-            habitual = not usual and abs(residual) <= c.HABIT_SIZE * cell.habit and cell.away < c.HABIT_HOLD
+            habitual = not usual and key.habits and habit.covers(habits[key.habits, j], abs(residual), cell.away)
             limit = 0.0 if habitual else min(peer.clip * spread, FAR)
             floor, ceiling = max(-limit, peer.low * unit), min(limit, peer.high * unit)
             cell.mean_residual += MEAN_RATE * (min(max(residual, floor), ceiling) - cell.mean_residual)
@@ -132,9 +134,8 @@ def observe(
                     if key.rhythm:
                         weeks[key.rhythm, j].origin += cell.jump
 
-            bursting = cell.burst or cell.last_burst or abs(residual) > c.BURST * spread
-            if keyed and bursting and learning and cell.rows >= c.LEVEL_ROWS:
-                c.follow_bursts(cell, min(abs(residual), FAR), spread, key.gap)
+            if key.habits and learning and cell.rows >= c.LEVEL_ROWS:
+                habit.follow(habits[key.habits, j], min(abs(residual), FAR), spread, key.gap)
             if habitual:
                 residual, apart, step = 0.0, 0.0, 0.0
             standard = residual * scale

@@ -16,9 +16,22 @@ WEEK = 7 * 24
 RHYTHM = np.dtype(
     [("origin", "f8")]  # all else is relative to it, so that single precision is enough
     + [(name, "f4") for name in ("low", "high", "total", "count", "offset", "mean")]
-    + [("proven", "u4", 7), ("hours", "f4", WEEK)],  # a bit for each hour that keeps differing from other days
+    + [("proven", "u4", 7), ("hours", "u2", WEEK)],  # a bit for each hour that keeps differing from other days
     align=True,
 )
+# An hour's mean is the upper half of a single-precision number. That is exact to 0.2%, and halves what a key costs.
+UNKNOWN = 0x7FC0  # NaN
+
+
+def blank_rhythm() -> Array:
+    blank = np.zeros((), RHYTHM)
+    blank["low"], blank["high"], blank["hours"] = np.nan, np.nan, UNKNOWN
+    return blank
+
+
+@inlined
+def _mean(rhythm: Record, hour: int) -> float:
+    return float(np.uint32(rhythm.hours[hour] << 16).view(np.float32))
 
 
 @inlined
@@ -55,7 +68,7 @@ def turn(rhythms: Array, ended: int, begun: int, frozen: bool) -> None:
         low, high, known = np.inf, -np.inf, True
         for half in (begun - 1, begun + 1):
             hour = half // 2 % WEEK
-            weekly = rhythm.hours[hour]
+            weekly = _mean(rhythm, hour)
             daily = weekly if rhythm.proven[hour // 24] >> hour % 24 & 1 else _typical(rhythm, hour)
             weekly = weekly if weekly == weekly else daily
             low, high, known = min(low, daily, weekly), max(high, daily, weekly), known and daily == daily
@@ -65,9 +78,9 @@ def turn(rhythms: Array, ended: int, begun: int, frozen: bool) -> None:
 @inlined
 def _record(rhythm: Record, hour: int, mean: float) -> None:
     bit = np.uint32(1 << hour % 24)
-    repeats = 4 * abs(mean - rhythm.hours[hour]) < abs(mean - _typical(rhythm, hour))
+    repeats = 4 * abs(mean - _mean(rhythm, hour)) < abs(mean - _typical(rhythm, hour))
     rhythm.proven[hour // 24] = rhythm.proven[hour // 24] | bit if repeats else rhythm.proven[hour // 24] & ~bit
-    rhythm.hours[hour] = mean
+    rhythm.hours[hour] = (np.float32(mean).view(np.uint32) + 0x8000) >> 16
 
 
 @kernel
@@ -75,12 +88,12 @@ def _typical(rhythm: Record, hour: int) -> float:
     """The median of this hour over the days of the week; NaN until two are known."""
     known, lower, upper = 0, -np.inf, np.inf
     for day in range(hour % 24, WEEK, 24):
-        known += rhythm.hours[day] == rhythm.hours[day]
+        known += _mean(rhythm, day) == _mean(rhythm, day)
     for day in range(hour % 24, WEEK, 24):
-        mean, below, above = rhythm.hours[day], 0, 0
+        mean, below, above = _mean(rhythm, day), 0, 0
         for other in range(hour % 24, WEEK, 24):
-            below += rhythm.hours[other] < mean
-            above += rhythm.hours[other] > mean
+            below += _mean(rhythm, other) < mean
+            above += _mean(rhythm, other) > mean
         if mean == mean and 2 * below < known:
             lower = max(lower, mean)
         if mean == mean and 2 * above < known:

@@ -1,6 +1,7 @@
 """From a batch of JSON records to columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import repeat
@@ -75,6 +76,10 @@ class Decoder:
         self.key_fields = list(map(schema.find, self.settings.key_fields))
         self.inputs = {wanted: name for wanted in self.settings.inputs if (name := schema.find(wanted))}
         self.numbers = {name: j for j, name in enumerate(schema.columns) if schema.fields[name].role is Role.NUMBER}
+        # Conditions and aggregates read their inputs as lists.
+        self.floats = self.numbers.keys() - self.inputs.values()
+        if schema.time and schema.fields[schema.time].why in (Spelling.ZONED, Spelling.EPOCH):
+            self.floats.add(schema.time)
 
     def _read(self, unread: Iterator[Any], records: Records, start: int, stretch: _Stretch) -> Leaves | None:
         """Read on to the end, or up to the first event that changes the schema, which is returned."""
@@ -104,10 +109,10 @@ class Decoder:
 
     def _events(self, stretch: _Stretch, records: Records, start: int) -> Events:
         schema, count = self.schema, len(stretch.structs)
-        cells = self.layout.columns(stretch.structs)
+        cells = self.layout.columns(stretch.structs, self.floats)
         read = np.delete(np.arange(count), stretch.unread) if stretch.unread else np.arange(count)
         for name, found in schema.fields.items():
-            if convert := CONVERTERS.get(found.role):
+            if name not in self.floats and (convert := CONVERTERS.get(found.role)):
                 column = cells[name] = cells.get(name) or [convert(None)] * count
                 for place, event in stretch.misfits.items():
                     column[place] = convert(event.get(name, ABSENT)[1])
@@ -116,7 +121,14 @@ class Decoder:
 
         numbers = np.zeros((len(read), len(schema.columns)))
         for name, j in self.numbers.items():
-            numbers[:, j] = to_array(cells[name])
+            if name not in self.floats:
+                numbers[:, j] = to_array(cells[name])
+                continue
+            column = cells[name] if name in cells else np.full(count, np.nan)
+            if stretch.misfits:
+                misfits = [values.to_number(event.get(name, ABSENT)[1]) for event in stretch.misfits.values()]
+                column[list(stretch.misfits)] = to_array(misfits)
+            numbers[:, j] = column[read] if stretch.unread else column
         wanted = {name: name for name in schema.columns if name not in self.numbers} | self.inputs
         seconds = self._times(schema.time, cells, stretch)[read] if schema.time else None
         if seconds is not None and schema.hour:
@@ -147,16 +159,16 @@ class Decoder:
             return list(map(values.KEY_JOINT.join, zip(*parts, strict=True)))
         return list(parts[0]) if parts else None
 
-    def _times(self, name: str, cells: dict[str, list[Any]], stretch: _Stretch) -> Floats:
+    def _times(self, name: str, cells: dict[str, Any], stretch: _Stretch) -> Floats:
         column, form = cells.get(name), self.schema.time_format
         if column is None:
             seconds = np.full(len(stretch.structs), np.nan)
         elif (spelling := self.schema.fields[name].why) == Spelling.ZONED:
-            seconds = to_array(column)
+            seconds = column
         elif spelling == Spelling.LOCAL:
             seconds = times.from_local(column, self.zone)
         elif spelling == Spelling.EPOCH:
-            seconds = times.from_epochs(to_array(column))
+            seconds = times.from_epochs(column)
         else:
             seconds = times.from_formatted(column, self.zone, form)
         for place, event in stretch.misfits.items():
@@ -174,8 +186,9 @@ def _texts(cells: list[Any]) -> Iterable[str]:
 
 def _screened(records: Records) -> Sequence[bytes | None]:
     """With None for each that is too large or has a fault, which sends it the slow way to be refused."""
-    if not records.faults and max(map(len, filter(None, records.values)), default=0) <= values.LARGEST_RECORD:
-        return records.values
+    with suppress(TypeError):  # a tombstone has no length
+        if not records.faults and max(map(len, records.values), default=0) <= values.LARGEST_RECORD:  # type: ignore[arg-type]
+            return records.values
     return [
         None if offset in records.faults or len(record or b"") > values.LARGEST_RECORD else record
         for offset, record in zip(records.offsets.tolist(), records.values, strict=True)

@@ -1,6 +1,7 @@
 """A msgspec struct that fits a schema's events, and the way from a list of them to columns."""
 
 import re
+from collections.abc import Container
 from datetime import UTC, datetime
 from functools import reduce
 from operator import iadd
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from stream.events.packing import to_array
 from stream.events.roles import Role
 from stream.events.schema import Field, Schema
 from stream.events.times import Spelling
@@ -63,16 +65,21 @@ class Layout:
         )
         self.blank = self.struct()
 
-    def columns(self, structs: list[Any]) -> dict[str, list[Any]]:
+    def columns(self, structs: list[Any], floats: Container[str]) -> dict[str, Any]:
+        """A list for each field, except that those named in `floats` become arrays, all at once."""
         cells: list[Any] = reduce(iadd, map(msgspec.structs.astuple, structs), [])
-        columns: dict[str, list[Any]] = {}
+        columns, places, width = dict[str, Any](), dict[str, int](), len(self.members)
         for i, member in enumerate(self.members.values()):
-            column = cells[i :: len(self.members)]
+            if isinstance(member, str) and member in floats:
+                places[member] = i
+                continue
+            column, cells[i::width] = cells[i::width], [None] * len(structs)
             if isinstance(member, str):
                 columns[member] = column
             else:
-                columns |= member.columns([inner or member.blank for inner in column])
-        return columns
+                columns |= member.columns([inner or member.blank for inner in column], floats)
+        table = to_array(cells if places else [])
+        return columns | {name: table[i::width] for name, i in places.items()}
 
 
 def _type_and_default(member: str | Layout, schema: Schema) -> tuple[Any, Any]:
