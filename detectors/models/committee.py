@@ -75,7 +75,7 @@ class Committee:
 
     def each(self, rows: Floats) -> Floats:
         """Every member's own score (row, member)."""
-        each = np.empty((len(rows), len(self.members)))
+        each = np.empty((len(rows), len(self.members)), order="F")
         for i, member in enumerate(self.members.values() if len(rows) else ()):
             each[:, i] = member.score(rows)
         return each
@@ -96,6 +96,7 @@ class Committee:
 @kernel
 def _combine(each: Floats, scale: Floats, weights: Floats, softness: Floats, combined: Floats) -> None:
     for i in range(len(weights)):
+        median, step, weight, soft = scale[0, i], scale[1, i], weights[i], softness[i]
         for row in range(len(each)):
-            standard = (each[row, i] - scale[0, i]) / scale[1, i]
-            combined[row] += weights[i] * standard / np.sqrt(1 + (max(standard, 0.0) * softness[i]) ** 2)
+            standard = (each[row, i] - median) / step
+            combined[row] += weight * standard / np.sqrt(1 + (max(standard, 0.0) * soft) ** 2)

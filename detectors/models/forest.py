@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from detectors.models.training import Training
 
 # Cheap first, and costly for the few: the share of training rows that each step settles.
-FIRST_TREES, SETTLED_BY_FIRST = 0.25, 0.75  # a quarter of the trees
+FIRST_TREES, SETTLED_BY_FIRST = 1 / 6, 0.85  # a sixth of the trees
 SETTLED_BY_ALL = 0.99  # all trees, by the plain walk
 
 

@@ -49,18 +49,17 @@ class Scaling:
         return cls(centre, np.where(unit > 1e-13 * abs(centre), unit, 0.01 * np.where(centre == 0, 1.0, abs(centre))))
 
     def columns(self, rows: Floats, missing: float = np.nan) -> Singles:
-        """(field, row)"""
+        """(field, row). Quickest for `rows` that are stored a column at a time."""
         columns = np.empty(rows.shape[::-1], np.float32)
-        _scale(np.ascontiguousarray(rows, np.float64), self.centre, 1 / self.unit, missing, columns)
+        _scale(np.asarray(rows, np.float64, order="F" if rows.flags.f_contiguous else "C"), self.centre, self.unit, missing, columns)
         return columns
 
 
 @kernel
-def _scale(rows: Floats, centre: Floats, factor: Floats, missing: float, columns: Singles) -> None:
+def _scale(rows: Floats, centres: Floats, units: Floats, missing: float, columns: Singles) -> None:
     for start in range(0, len(rows), 256):
-        block = rows[start : start + 256]
         for j in range(len(columns)):
-            column = columns[j, start : start + 256]
-            for row in range(len(column)):
-                value = (block[row, j] - centre[j]) * factor[j]
-                column[row] = min(max(value, -FAR), FAR) if value == value else missing
+            centre, factor = centres[j], 1 / units[j]
+            for row in range(np.uint64(start), np.uint64(min(start + 256, len(rows)))):  # unsigned, to run on vectors
+                value = (rows[row, j] - centre) * factor
+                columns[j, row] = min(max(value, -FAR), FAR) if value == value else missing

@@ -97,13 +97,15 @@ class Ensemble:
         """
         each = self.committee.each(features)
         combined = self.committee.combined(each)
-        scores = np.concatenate((each, combined[:, None]), axis=1, dtype=np.float32)
+        scores = np.empty((len(each), each.shape[1] + 1), np.float32)
+        for i, column in enumerate((*each.T, combined)):
+            scores[:, i] = column
         for i, name in enumerate(self.options.fitted if self.alone else ()):
             if name.endswith(("iforest", "eif")):  # how many times shorter than usual the path is, which has no ceiling
                 scores[:, i] = -1 / np.log2(np.minimum(each[:, i], 1 - 1e-9))
         surprises = self.tails.most_surprising(scores, scores.shape[1], sides=1)
         _rank(combined, self.knots, self.tails.fits[0, -1]["record_surprise"] - SHORT_OF_RECORD, surprises)
-        votes = surprises[:, :-1] - self.chances
+        votes = np.subtract(surprises[:, :-1], self.chances, order="F")
         if mild:
             graded = DECADES[2] + (DECADES[4] - DECADES[2]) * self.committee.standard(each)
             votes = np.maximum(votes, np.minimum(graded, MOST_RANK))

@@ -1,11 +1,12 @@
 """One score for a row, from all the detectors."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from detectors.arrays import Array, Flags, Floats, Singles
+from detectors.arrays import Array, Flags, Floats, Singles, kernel
 from detectors.options import Options
 from detectors.scoring.ensemble import MOST_RANK, Ensemble
 from detectors.scoring.extremes import Extremes
@@ -60,8 +61,10 @@ class Scorer:
             self.ensemble.learn(scores.fitted, lessons, memory_rows)
 
     def features(self, seen: Seen) -> Floats:
-        known = len(self.on_residuals)
-        return np.where(self.on_residuals, seen.views[:, :known, View.RESIDUAL], seen.values[:, :known])
+        """(row, field), stored a column at a time, as the detectors read them."""
+        columns = np.empty((len(self.on_residuals), len(seen.values)))
+        _choose(seen.views, seen.values, self.on_residuals, columns)
+        return columns.T
 
     def score(self, seen: Seen, *, mild: bool = False) -> Scores:
         """One convinced detector is enough, unless more must agree. `mild` also grades votes short of a record."""
@@ -75,10 +78,17 @@ class Scorer:
         if options.agree > 1:
             total = np.maximum(np.sort(list(votes.values()), axis=0)[-options.agree], 0)
         else:
-            total = total.copy()
-            for vote in votes.values():
-                np.maximum(total, vote, out=total, where=vote > (MOST_RANK if ensemble.training else 0))
+            highest = reduce(np.maximum, votes.values(), total)
+            total = np.where(highest > (MOST_RANK if ensemble.training else 0), highest, total)
         return Scores(readable(total), votes, fitted)
+
+
+@kernel
+def _choose(views: Singles, values: Floats, on_residuals: Flags, columns: Floats) -> None:
+    for start in range(0, len(values), 64):
+        for j in range(len(columns)):
+            for row in range(start, min(start + 64, len(values))):
+                columns[j, row] = views[row, j, View.RESIDUAL.value] if on_residuals[j] else values[row, j]
 
 
 def readable(scores: Floats) -> Floats:

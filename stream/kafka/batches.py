@@ -16,7 +16,7 @@ from detectors.arrays import Floats
 from stream.errors import Failure
 from stream.events.records import Records
 
-BATCH = 16_384
+BATCH = 8192
 WAIT = 0.04  # seconds; `consume()` waits this long unless the batch fills, and signals wait for it
 
 log = logging.getLogger(__name__)
