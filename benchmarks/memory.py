@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.drain import EVENTS
 from benchmarks.harness import table
 from benchmarks.lab import Lab, Stream
 from detectors.arrays import DAY, HOUR
@@ -44,7 +43,7 @@ def _sizes(pipeline: Pipeline) -> np.ndarray:
 
 
 def in_a_worker(lab: Lab) -> Iterator[tuple[object, ...]]:
-    events, rates = lab.size(EVENTS), []
+    events, rates = lab.size(3_000_000), []
     for stream in (Stream(events), Stream(events, lab.size(1_000_000), period=DAY)):
         cost = lab.run(lab.topic(stream), events, "--key", "host")
         rates.append(events / cost.cpu_seconds)

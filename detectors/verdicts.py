@@ -38,10 +38,13 @@ class Verdicts:
         """The expected value and the ends of the usual range (those three, row, field). NaN for a category."""
         seen = self.seen
         expected, (below, above, floors) = seen.expected[rows], self.explainer.bands
-        low = np.maximum(expected + seen.units[rows] * below, np.minimum(floors, expected))
-        usual: Floats = np.stack([expected, low, expected + seen.units[rows] * above])
-        usual += np.nan_to_num(self.values[rows] - seen.values[rows])  # a running total, before this row
-        usual[:, :, list(self.usual_codes)] = math.nan
+        units = seen.units[rows]
+        low = np.maximum(expected + units * below, np.minimum(floors, expected))
+        usual: Floats = np.array([expected, low, expected + units * above])
+        before = self.values[rows] - seen.values[rows]  # a running total, before this row
+        np.add(usual, before, out=usual, where=before == before)
+        for j in self.usual_codes:
+            usual[:, :, j] = math.nan
         return usual
 
     def explain(self, rows: Ints) -> list[Explanation]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from detectors.arrays import Array, Floats, Ints, Singles
-from detectors.models import trees
-from detectors.models.scaling import Scaling
+from detectors.models import growth, trees
+from detectors.models.scaling import Ordered, Scaling, ends
 
 if TYPE_CHECKING:
     from detectors.models.training import Training
@@ -23,8 +24,7 @@ class Forest:
     """Scores lie between 0 and 1. NaN marks a missing value, which is never a reason for a high score."""
 
     scaling: Scaling
-    low: Singles
-    high: Singles
+    box: Singles  # (low and high, field): around the training rows
     fields: Ints
     nodes: Array
     cuts: Singles
@@ -42,31 +42,40 @@ class Forest:
         rng = np.random.default_rng(seed)
         size = min(sample_size, len(rows))
         depth = max((size - 1).bit_length(), trees.SELECTED_LEVELS)
-        scaling = Scaling.by_range(rows)
-        columns = scaling.columns(rows)
+        shuffled, grown = rng.permutation(len(rows)).astype(np.uint32), n_trees + -n_trees % growth.LANES
+        some, box = rows[shuffled[:256]], ends(rows)
+        median = Ordered(some).quantile(0.5)
+        scaling = Scaling(np.where(median == median, median, box[0]), np.where(box[1] > box[0], box[1] - box[0], 1.0))
 
         # A tree's sample is a stretch of one shuffle: no row twice, at a fraction of the cost of a draw per tree.
-        shuffled = np.tile(rng.permutation(len(rows)).astype(np.uint32), 2)
-        starts = rng.integers(len(rows), size=n_trees)
-        draws, cuts = rng.random((n_trees, depth, trees.TRIES, 2)), rng.random((n_trees, 1 << depth))
-        fields, nodes = np.zeros((n_trees, depth), np.int64), np.zeros((n_trees, 2 << depth), trees.NODE)
-        for tree, start in enumerate(starts):
-            trees.grow(columns, shuffled[start : start + size], draws[tree], cuts[tree], fields[tree], nodes[tree])
+        samples = sliding_window_view(np.concatenate((shuffled, shuffled[:size])), size)[
+            rng.integers(len(rows), size=grown)
+        ]
+        draws, cuts = _uniform(rng, grown, depth, growth.TRIES, 2), _uniform(rng, grown, 1 << depth)
+        fields, nodes = np.empty((grown, depth), np.int64), np.zeros(cuts.shape, trees.NODE)
+        sizes, lengths = np.zeros((grown, 2 << depth), np.uint16), np.empty((grown, 2 << depth), np.float32)
+        growth.grow(scaling.columns(rows), samples, draws, cuts, fields, nodes, sizes)
+        unbuilt = _unbuilt_lengths(size)
+        growth.path_lengths(cuts, sizes, unbuilt, lengths)
 
-        unbuilt, lengths = _unbuilt_lengths(size), np.zeros(nodes.shape, np.float32)
-        trees.leaf_lengths(nodes, unbuilt, lengths)
-        low, high = np.fmin.reduce(columns, axis=1), np.fmax.reduce(columns, axis=1)
-        usual_total = n_trees * max(unbuilt[size].item(), 1.0)
-        forest = cls(scaling, low, high, fields, nodes, nodes["cut"].copy(), lengths, usual_total)
-        sample = scaling.columns(rows[shuffled[:256]], missing=0)
-        first, rest = (forest._plain_totals(sample, which) for which in forest._steps())
+        usual_total, kept = n_trees * max(unbuilt[size].item(), 1.0), slice(n_trees)
+        forest = cls(
+            scaling, scaling.columns(box).T.copy(), fields[kept], nodes[kept], cuts[kept], lengths[kept], usual_total
+        )
+        sample = scaling.columns(some, missing=0)
+        first, rest = (
+            forest._plain_totals(sample, which) for which in (slice(forest.first), slice(forest.first, None))
+        )
         forest.screens = _quantile(first, 1 - SETTLED_BY_FIRST), _quantile(first + rest, 1 - SETTLED_BY_ALL)
         return forest
 
+    @property
+    def first(self) -> int:
+        return math.ceil(FIRST_TREES * len(self.fields))
+
     def widen(self, margins: Floats) -> None:
         """Count a row within `margins` (field) of the training range as inside it."""
-        self.low -= margins / self.scaling.unit
-        self.high += margins / self.scaling.unit
+        self.box += np.outer((-1, 1), margins / self.scaling.unit)
 
     def plain_score(self, rows: Floats) -> Floats:
         """The published score, which is the same for twice the training maximum as for 2,000 times."""
@@ -74,24 +83,9 @@ class Forest:
 
     def score(self, rows: Floats) -> Floats:
         """Like `plain_score`, but it keeps rising with a row's distance from the training data."""
-        columns = self.scaling.columns(rows, missing=0)  # the training median
-        first, rest = self._steps()
-        early, inside = self._plain_totals(columns, first), np.ones(len(rows), np.float32)
-        trees.staying_inside(columns, self.low, self.high, inside)
-        totals, unsettled = early * np.float32(len(self.fields) / first.stop), np.flatnonzero(early < self.screens[0])
-        if len(unsettled):
-            totals[unsettled] = early[unsettled] + self._plain_totals(columns.take(unsettled, axis=1), rest)
-        odd = np.flatnonzero((totals < self.screens[1]) | (inside < 1))
-        if len(odd):
-            exact = np.zeros(len(odd), np.float32)
-            trees.open_lengths(self.scaling.columns(rows[odd]), self.fields, self.nodes, self.lengths, exact)
-            # A tree looks at few fields, and never at a constant one, so the box around all gets the first cut.
-            totals[odd] = exact * inside[odd]
+        totals, grown = np.zeros(len(rows), np.float32), (self.fields, self.nodes, self.cuts, self.lengths)
+        trees.staged_lengths(self.scaling.columns(rows), self.box, *grown, self.first, self.screens, totals)
         return self._score(totals)
-
-    def _steps(self) -> tuple[slice, slice]:
-        first = math.ceil(FIRST_TREES * len(self.fields))
-        return slice(first), slice(first, None)
 
     def _plain_totals(self, columns: Singles, which: slice) -> Singles:
         totals = np.zeros(columns.shape[1], np.float32)
@@ -102,11 +96,17 @@ class Forest:
         return np.exp2(totals.astype(np.float64) / -self.usual_total)
 
 
+def _uniform(rng: np.random.Generator, *shape: int) -> Singles:
+    """Of 16 bits each, which is enough and takes a quarter of the draws."""
+    uniform: Singles = rng.bit_generator.random_raw(math.prod(shape) // 4).view(np.uint16) * np.float32(2**-16)
+    return uniform.reshape(shape)
+
+
 def _quantile(totals: Singles, share: float) -> float:
     return float(np.sort(totals)[int(share * len(totals))])
 
 
-def _unbuilt_lengths(most: int) -> Floats:
+def _unbuilt_lengths(most: int) -> Singles:
     """The mean path length in a tree of 0 to `most` rows."""
     sizes = np.arange(1, most + 1)
-    return np.concatenate(([0.0], 2 * np.cumsum(1 / sizes) - 2))
+    return np.concatenate(([0.0], 2 * np.cumsum(1 / sizes) - 2), dtype=np.float32)

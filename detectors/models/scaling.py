@@ -32,13 +32,6 @@ class Scaling:
     unit: Floats
 
     @classmethod
-    def by_range(cls, rows: Floats) -> Self:
-        """Around the median."""
-        ordered = Ordered(rows)
-        width = ordered.quantile(1) - ordered.quantile(0)
-        return cls(ordered.quantile(0.5), np.where(width > 0, width, 1.0))
-
-    @classmethod
     def by_deviation(cls, rows: Floats, least: Floats | float = 0.0) -> Self:
         """Around the mean. A constant field is measured in hundredths of its level."""
         present = rows == rows
@@ -51,7 +44,13 @@ class Scaling:
     def columns(self, rows: Floats, missing: float = np.nan) -> Singles:
         """(field, row). Quickest for `rows` that are stored a column at a time."""
         columns = np.empty(rows.shape[::-1], np.float32)
-        _scale(np.asarray(rows, np.float64, order="F" if rows.flags.f_contiguous else "C"), self.centre, self.unit, missing, columns)
+        _scale(
+            np.asarray(rows, np.float64, order="F" if rows.flags.f_contiguous else "C"),
+            self.centre,
+            self.unit,
+            missing,
+            columns,
+        )
         return columns
 
 
@@ -63,3 +62,19 @@ def _scale(rows: Floats, centres: Floats, units: Floats, missing: float, columns
             for row in range(np.uint64(start), np.uint64(min(start + 256, len(rows)))):  # unsigned, to run on vectors
                 value = (rows[row, j] - centre) * factor
                 columns[j, row] = min(max(value, -FAR), FAR) if value == value else missing
+
+
+def ends(rows: Floats) -> Floats:
+    """The lowest and highest value of each field (low and high, field); NaN if it has none."""
+    found = np.full((2, rows.shape[1]), np.nan)
+    _ends(np.ascontiguousarray(rows, np.float64), found[0], found[1])
+    return found
+
+
+@kernel
+def _ends(rows: Floats, low: Floats, high: Floats) -> None:
+    for row in range(len(rows)):
+        for j in range(len(low)):
+            value = rows[row, j]
+            if value == value and not low[j] <= value <= high[j]:
+                low[j], high[j] = low[j] if low[j] < value else value, high[j] if high[j] > value else value

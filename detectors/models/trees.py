@@ -1,4 +1,4 @@
-"""Kernels that grow and walk isolation trees.
+"""Kernels that walk isolation trees.
 
 A tree is complete and stored as a heap: the root is node 1, and node i has children 2i and 2i + 1.
 All nodes of a level cut the same field, so scoring reads one column at a time, in order. A node
@@ -8,76 +8,62 @@ One with nothing to be far from has an infinite range.
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints, Singles, inlined, kernel
+from detectors.arrays import Array, Ints, Singles, inlined, kernel
 
-NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("size", "i2"), ("crowd_right", "i2")], align=True)
-TRIES = 8  # draws for a field that still varies, before a level settles for one that may not
+NODE = np.dtype([("cut", "f4"), ("low", "f4"), ("high", "f4"), ("crowd_right", "i4")], align=True)
 SELECTED_LEVELS = 4
 BLOCK = 512  # rows walked together, so that their nodes stay in the first-level cache
 
 
 @kernel
-def grow(columns: Singles, sample: Array, draws: Floats, cuts: Floats, fields: Ints, nodes: Array) -> None:
-    """Grow one tree on the `sample` rows of `columns` (field, row), into `fields` (level) and `nodes`.
+def staged_lengths(
+    columns: Singles,
+    box: Singles,
+    fields: Ints,
+    nodes: Array,
+    cuts: Singles,
+    lengths: Singles,
+    first: int,
+    screens: tuple[float, float],
+    total: Singles,
+) -> None:
+    """Each row's total path length: cheap first, and costly for the few.
 
-    `draws` (level, try, 2) and `cuts` (node) are uniform random numbers.
+    The `first` trees stand for all, unless they find a row under the first screen. A row that all
+    find under the second, or that lies outside the `box` (low and high, field), takes the open walk.
     """
-    rows = len(sample)
-    at, values = np.ones(rows, np.uint32), np.empty(rows, np.float32)
-    nodes[1].size = rows
-    for level in range(len(fields)):
-        fields[level] = _varying_field(columns, sample, at, draws[level])
-        column, first, missing = columns[fields[level]], 1 << level, 0
-        for i in range(first, 2 * first):
-            nodes[i].low, nodes[i].high = np.inf, -np.inf
-        for row in range(rows):
-            node, value = nodes[at[row]], column[sample[row]]
-            values[row], missing = value, missing + (value != value)
-            node.low = value if value < node.low else node.low
-            node.high = value if value > node.high else node.high
-        for i in range(first, 2 * first):
-            node = nodes[i]
-            cut, ranged = (
-                np.float32(node.low + cuts[i] * (node.high - node.low)),
-                (node.size > 1) & (node.low <= node.high),
-            )
-            node.cut = (cut if cut < node.high else node.low) if node.low < node.high else np.inf
-            node.low, node.high = node.low if ranged else -np.inf, node.high if ranged else np.inf
-        for row in range(rows):
-            if values[row] == values[row]:
-                at[row] = at[row] + at[row] + np.uint32(values[row] > nodes[at[row]].cut)
-                nodes[at[row]].size += 1
-        for i in range(first, 2 * first):
-            nodes[i].crowd_right = nodes[2 * i + 1].size > nodes[2 * i].size
-        for row in range(rows if missing else 0):
-            if values[row] != values[row]:
-                at[row] = 2 * at[row] + nodes[at[row]].crowd_right
-                nodes[at[row]].size += 1
+    filled, inside = columns.copy(), np.ones(len(total), np.float32)
+    for j in range(len(filled)):
+        for row in range(len(total)):
+            filled[j, row] = filled[j, row] if filled[j, row] == filled[j, row] else 0  # the training median
+    staying_inside(filled, box[0], box[1], inside)
+    plain_lengths(filled, fields[:first], cuts[:first], lengths[:first], total)
+    chosen, sums, count = np.empty(len(total), np.uint32), np.empty(len(total), np.float32), 0
+    for row in range(len(total)):
+        chosen[count], sums[count] = row, total[row]
+        count += total[row] < screens[0]
+        total[row] *= np.float32(len(fields) / first)
+    if count:
+        plain_lengths(_taken(filled, chosen[:count]), fields[first:], cuts[first:], lengths[first:], sums[:count])
+    for i in range(count):
+        total[chosen[i]] = sums[i]
+    count = 0
+    for row in range(len(total)):
+        chosen[count], sums[count] = row, 0
+        count += (total[row] < screens[1]) | (inside[row] < 1)
+    if count:
+        open_lengths(_taken(columns, chosen[:count]), fields, nodes, lengths, sums[:count])
+    for i in range(count):  # a tree looks at few fields, and never at a constant one, so the box gets the first cut
+        total[chosen[i]] = sums[i] * inside[chosen[i]]
 
 
 @inlined
-def _varying_field(columns: Singles, sample: Array, at: Array, draws: Floats) -> int:
-    """A random field, favouring each by the share of rows whose node it can still split."""
-    field = 0
-    for attempt in range(len(draws)):
-        field = int(draws[attempt, 0] * len(columns))
-        witness = int(draws[attempt, 1] * len(sample))
-        column = columns[field]
-        for row in range(len(sample)):
-            if at[row] == at[witness] and abs(column[sample[row]] - column[sample[witness]]) > 0:
-                return field
-    return field
-
-
-@kernel
-def leaf_lengths(nodes: Array, unbuilt: Floats, lengths: Singles) -> None:
-    """The path length (tree, node) to each node; at a leaf, plus `unbuilt[size]` for the subtree not grown."""
-    leaves = nodes.shape[1] // 2
-    for tree in range(len(nodes)):
-        for i in range(2, 2 * leaves):
-            lengths[tree, i] = lengths[tree, i // 2] + (nodes[tree, i // 2].cut < np.inf)
-            if i >= leaves:
-                lengths[tree, i] += unbuilt[nodes[tree, i].size]
+def _taken(columns: Singles, rows: Array) -> Singles:
+    taken = np.empty((len(columns), len(rows)), np.float32)
+    for j in range(len(columns)):
+        for i in range(len(rows)):
+            taken[j, i] = columns[j, rows[i]]
+    return taken
 
 
 @kernel

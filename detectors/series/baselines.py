@@ -42,7 +42,9 @@ class Baselines:
 
     def add_field(self, *, category: bool) -> None:
         fields = len(self.peers) + 1
-        self.cells, self.weeks, self.habits = (widened(a, fields, axis=1) for a in (self.cells, self.weeks, self.habits))
+        self.cells, self.weeks, self.habits = (
+            widened(a, fields, axis=1) for a in (self.cells, self.weeks, self.habits)
+        )
         self.peers = widened(self.peers, fields)
         self._reset_field(fields - 1)
         self.peers["least_spread"][-1] = RARITY_RESOLUTION * category

@@ -89,7 +89,12 @@ def check_start(cell: Record, peer: Record, value: float, step: float) -> None:
     cell.early_step = max(cell.early_step, min(abs(step), FAR))
     if cell.rows == 2 * SETTLED:
         if cell.spread > WIDE_CLIP * cell.early_step > 0:
-            cell.level, cell.anchor, cell.spread, cell.volatility = value, value, cell.early_step / 2, cell.early_step / 2
+            cell.level, cell.anchor, cell.spread, cell.volatility = (
+                value,
+                value,
+                cell.early_step / 2,
+                cell.early_step / 2,
+            )
             cell.trend, cell.mean_residual, cell.mean_value = 0, 0, 0
             if peer.rows < LEVEL_ROWS:
                 peer.level, peer.spread, peer.within, peer.steps = value, cell.spread, cell.spread, cell.spread

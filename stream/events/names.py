@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 
-from detectors.arrays import Ints, widened
+from detectors.arrays import Ints, lengthen
 from stream.events.records import Category
 
 
@@ -27,10 +27,11 @@ class Names:
     def slots(self, names: Sequence[Category], positions: Ints) -> Ints:
         """Of the names of the events at these positions in the stream."""
         slots = np.fromiter(map(self._slots.get, names, repeat(-1)), np.int64, len(names))
-        for row in np.flatnonzero(slots < 0).tolist():
-            slots[row] = self._slots.get(names[row]) or self._add(names[row])
-        if len(self.names) > len(self.last_seen):
-            self.last_seen = widened(self.last_seen, 2 * len(self.names))
+        if (unknown := slots < 0).any():
+            new = list(compress(names, unknown.tolist()))
+            self._add(list(dict.fromkeys(new)))
+            slots[unknown] = np.fromiter(map(self._slots.get, new), np.int64, len(new))
+            lengthen(self.last_seen, len(self.names))
         np.maximum.at(self.last_seen, slots, positions)
         return slots
 
@@ -46,10 +47,10 @@ class Names:
             self.free.append(slot)
         return idle
 
-    def _add(self, name: Category) -> int:
-        if not self.free:
-            self.free.append(len(self.names))
-            self.names.append(None)
-        slot = self._slots[name] = self.free.pop()
-        self.names[slot] = name
-        return slot
+    def _add(self, new: list[Category]) -> None:
+        """Slots are given out as if one at a time, so that batching changes none."""
+        reused = [self.free.pop() for _ in range(min(len(new), len(self.free)))]
+        for slot, name in zip(reused, new, strict=False):
+            self.names[slot] = name
+        self._slots.update(zip(new, chain(reused, count(len(self.names))), strict=False))
+        self.names += new[len(reused) :]

@@ -1,59 +1,72 @@
-"""State as bytes, with no pickle: a header, plain data as MessagePack, and then the bytes of its arrays.
+"""State as bytes, with no pickle: a header, then an LZ4 frame of plain data as MessagePack and of its arrays in order.
 
-The arrays stand apart so that saving a gigabyte of them takes one copy.
+The arrays stand apart and pass in pieces, so that a gigabyte of them is never held twice.
 """
 
 import struct
 import zlib
-from functools import reduce
+from io import BytesIO
+from itertools import chain
 from typing import Any, TypeVar
 
+import lz4.frame
 import msgspec
 import numpy as np
 
+from detectors.arrays import Array
 from detectors.models.halfspace import HalfSpace, Masses
 from stream.errors import Failure
 
 MAGIC, FORMAT = b"isowatch", 1
 HEADER = struct.Struct(">8sIIQ")  # magic, format, CRC-32 of the rest, length of the plain data
+PIECE = 1 << 20  # bytes
 
 State = TypeVar("State")
 
 
 def dump(state: object) -> bytes:
     arrays: list[Any] = []
-    size = 0
 
     def to_plain(value: Any) -> object:
-        nonlocal size
         if isinstance(value, HalfSpace):
             return value.save()
         if isinstance(value, np.generic):
             return value.item()
-        arrays.append(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
-        size += value.nbytes
-        return _describe(value.dtype), value.shape, size - value.nbytes
+        arrays.append(np.ascontiguousarray(value))
+        return _describe(value.dtype), value.shape
 
-    plain = msgspec.msgpack.encode(state, enc_hook=to_plain)
-    checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), arrays, zlib.crc32(plain))
-    return b"".join([HEADER.pack(MAGIC, FORMAT, checksum, len(plain)), plain, *arrays])
+    plain, saved = msgspec.msgpack.encode(state, enc_hook=to_plain), BytesIO()
+    saved.seek(HEADER.size)
+    with lz4.frame.open(saved, "wb") as body:
+        body.write(plain)
+        body.writelines(chain.from_iterable(map(_pieces, arrays)))
+    HEADER.pack_into(saved.getbuffer(), 0, MAGIC, FORMAT, zlib.crc32(saved.getbuffer()[HEADER.size :]), len(plain))
+    return saved.getvalue()
 
 
 def load(data: bytes, kind: type[State]) -> State:
-    magic, version, checksum, length = HEADER.unpack_from(data.ljust(HEADER.size))
-    body = memoryview(data)[HEADER.size :]
+    saved = BytesIO(data)
+    magic, version, checksum, length = HEADER.unpack(saved.read(HEADER.size).ljust(HEADER.size))
     if magic == MAGIC and version > FORMAT:
         raise Failure(f"The saved state has format {version}, and this release reads up to {FORMAT}. Upgrade isowatch.")
-    if magic != MAGIC or zlib.crc32(body) != checksum:
+    if magic != MAGIC or zlib.crc32(memoryview(data)[HEADER.size :]) != checksum:
         raise Failure("The saved state is damaged: its checksum does not match.")
 
     def from_plain(kind: type, plain: Any) -> object:
         if kind is HalfSpace:
             return HalfSpace.restore(msgspec.convert(plain, Masses, dec_hook=from_plain))
-        dtype, shape, start = plain
-        return np.ndarray(shape, _dtype(dtype), body, length + start).copy()
+        array = np.empty(plain[1], _dtype(plain[0]))
+        for piece in _pieces(array):
+            body.readinto(piece)
+        return array
 
-    return msgspec.msgpack.decode(body[:length], type=kind, dec_hook=from_plain)
+    with lz4.frame.open(saved) as body:
+        return msgspec.msgpack.decode(body.read(length), type=kind, dec_hook=from_plain)
+
+
+def _pieces(array: Array) -> list[Array]:
+    flat = array.reshape(-1).view(np.uint8)
+    return [flat[start : start + PIECE] for start in range(0, len(flat), PIECE)]
 
 
 def _describe(dtype: np.dtype[Any]) -> object:

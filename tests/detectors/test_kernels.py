@@ -63,18 +63,18 @@ def test_missing_values_become_their_conditional_means(run, columns):
 @pytest.mark.parametrize("missing", [np.nan, 0.0])
 def test_scale(run, columns, missing):
     rows = np.r_[columns.T, [[np.inf, -1e300, 1.0]]]
-    centre, factor, found = np.array([1.0, -2.0, np.nan]), np.array([0.5, 1e3, 1.0]), np.empty((3, len(rows)), "f4")
-    run(scaling._scale, np.ascontiguousarray(rows), centre, factor, missing, found)
-    expected = np.clip((rows - centre) * factor, -scaling.FAR, scaling.FAR)
+    centre, unit, found = np.array([1.0, -2.0, np.nan]), np.array([2, 2**-10, 1.0]), np.empty((3, len(rows)), "f4")
+    run(scaling._scale, np.ascontiguousarray(rows), centre, unit, missing, found)
+    expected = np.clip((rows - centre) / unit, -scaling.FAR, scaling.FAR)
     np.testing.assert_array_equal(found.T, np.where(np.isnan(expected), missing, expected).astype(np.float32))
 
 
 def test_scalings_skip_missing_values(rng):
     rows = rng.normal([5, -300], [1, 40], (101, 2))
     rows[rng.permutation(101)[:20], 1] = np.nan
-    by_range, by_deviation = scaling.Scaling.by_range(rows), scaling.Scaling.by_deviation(rows)
-    np.testing.assert_allclose(by_range.centre, np.nanmedian(rows, axis=0))
-    np.testing.assert_allclose(by_range.unit, np.nanmax(rows, axis=0) - np.nanmin(rows, axis=0))
+    by_deviation = scaling.Scaling.by_deviation(rows)
+    np.testing.assert_allclose(scaling.Ordered(rows).quantile(0.5), np.nanmedian(rows, axis=0))
+    np.testing.assert_array_equal(scaling.ends(rows), [np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)])
     np.testing.assert_allclose(by_deviation.centre, np.nanmean(rows, axis=0))
     np.testing.assert_allclose(by_deviation.unit, np.nanstd(rows, axis=0))
 

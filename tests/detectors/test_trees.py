@@ -1,11 +1,13 @@
 """Each tree kernel against a slow, obvious twin that shares no code with it."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from detectors.models import trees
+from detectors.models import growth, trees
 
-DEPTH = 6
+DEPTH, TREES = 6, 2 * growth.LANES
 
 
 def awkward(rng, kind, rows):
@@ -25,7 +27,7 @@ def slow_grow(columns, draws, cuts):
     for level in range(DEPTH):
         nodes = range(2**level, 2 ** (level + 1))
         for pick, witness in draws[level]:
-            field, witness = int(pick * len(columns)), int(witness * columns.shape[1])
+            field, witness = int(float(pick) * len(columns)), int(float(witness) * columns.shape[1])
             (neighbours,) = [members[i] for i in nodes if witness in members[i]]
             if any(abs(columns[field, row] - columns[field, witness]) > 0 for row in neighbours):
                 break
@@ -60,35 +62,55 @@ def slow_length(tree, row, beyond, i=1, level=0):
 
 @pytest.fixture(params=["smooth", "tied", "constant", "missing"])
 def grown(request, rng):
-    columns = awkward(rng, request.param, 60)
-    draws, cuts = rng.random((DEPTH, trees.TRIES, 2)), rng.random(2**DEPTH)
-    fields, nodes = np.zeros((1, DEPTH), np.int64), np.zeros((1, 2 ** (DEPTH + 1)), trees.NODE)
-    trees.grow(columns, np.arange(60), draws, cuts, fields[0], nodes[0])
-    lengths = np.zeros(nodes.shape, np.float32)
-    trees.leaf_lengths(nodes, np.array([unbuilt(size) for size in range(61)]), lengths)
-    return request.param, fields, nodes, lengths, slow_grow(columns, draws, cuts)
+    columns = awkward(rng, request.param, 80)
+    samples = np.array([rng.permutation(80)[:60] for _ in range(TREES)], np.uint32)
+    draws, cuts = rng.random((TREES, DEPTH, growth.TRIES, 2), np.float32), rng.random((TREES, 2**DEPTH), np.float32)
+    slow = [slow_grow(columns[:, samples[tree]], draws[tree], cuts[tree]) for tree in range(TREES)]
+    fields, nodes = np.zeros((TREES, DEPTH), np.int64), np.zeros(cuts.shape, trees.NODE)
+    sizes, lengths = (np.zeros((TREES, 2 ** (DEPTH + 1)), kind) for kind in (np.uint16, np.float32))
+    growth.grow(columns, samples, draws, cuts, fields, nodes, sizes)
+    growth.path_lengths(cuts, sizes, np.float32([unbuilt(size) for size in range(61)]), lengths)
+    return SimpleNamespace(
+        kind=request.param, fields=fields, nodes=nodes, cuts=cuts, sizes=sizes, lengths=lengths, slow=slow
+    )
+
+
+def slow_total(some_trees, row, beyond):
+    return sum(slow_length(tree, row, beyond) for tree in some_trees)
 
 
 def test_growing(grown):
-    _, fields, nodes, _, (slow_fields, members, splits) = grown
-    assert fields[0].tolist() == slow_fields
-    assert nodes[0]["size"][1:].tolist() == [len(members[i]) for i in sorted(members)]
-    for i, (cut, low, high) in splits.items():
-        ranged = len(members[i]) > 1 and low <= high
-        assert nodes[0][["cut", "low", "high"]][i].item() == ((cut, low, high) if ranged else (cut, -np.inf, np.inf))
+    for tree, (fields, members, splits) in enumerate(grown.slow):
+        assert grown.fields[tree].tolist() == fields
+        assert grown.sizes[tree, 1:].tolist() == [len(members[i]) for i in sorted(members)]
+        for i, (cut, low, high) in splits.items():
+            node, ranged = grown.nodes[tree][["cut", "low", "high"]][i], len(members[i]) > 1 and low <= high
+            assert node.item() == ((cut, low, high) if ranged else (cut, -np.inf, np.inf))
 
 
 def test_plain_walk(grown, rng):
-    kind, fields, nodes, lengths, tree = grown
-    columns = np.nan_to_num(awkward(rng, kind, trees.BLOCK + 37)) * 2
+    columns = np.nan_to_num(awkward(rng, grown.kind, trees.BLOCK + 37)) * 2
     totals = np.zeros(columns.shape[1], np.float32)
-    trees.plain_lengths(columns, fields, nodes["cut"].copy(), lengths, totals)
-    assert totals == pytest.approx([slow_length(tree, row, beyond=False) for row in columns.T], rel=1e-5)
+    trees.plain_lengths(columns, grown.fields, grown.cuts, grown.lengths, totals)
+    assert totals == pytest.approx([slow_total(grown.slow, row, beyond=False) for row in columns.T], rel=1e-5)
 
 
 def test_open_walk(grown, rng):
-    kind, fields, nodes, lengths, tree = grown
-    columns = awkward(rng, kind, 200) * 2
+    columns = awkward(rng, grown.kind, 200) * 2
     totals = np.zeros(columns.shape[1], np.float32)
-    trees.open_lengths(columns, fields, nodes, lengths, totals)
-    assert totals == pytest.approx([slow_length(tree, row, beyond=True) for row in columns.T], rel=1e-4)
+    trees.open_lengths(columns, grown.fields, grown.nodes, grown.lengths, totals)
+    assert totals == pytest.approx([slow_total(grown.slow, row, beyond=True) for row in columns.T], rel=1e-4)
+
+
+def test_each_row_goes_only_as_far_as_its_screens_send_it(grown, rng):
+    columns, box, first = awkward(rng, grown.kind, 200), np.float32([[-2.5] * 4, [7.5] * 4]), 2
+    filled = np.nan_to_num(columns).T
+    early, plain = (np.array([slow_total(grown.slow[:n], row, False) for row in filled]) for n in (first, TREES))
+    screens = np.median(early).item() + 1e-3, np.quantile(plain, 0.2).item() + 1e-3
+    settled = np.where(early < screens[0], plain, early * TREES / first)
+    inside = 10 / (10 + np.maximum(-2.5 - filled.min(axis=1), 0))
+    walked = np.array([slow_total(grown.slow, row, beyond=True) for row in columns.T]) * inside
+
+    totals = np.zeros(200, np.float32)
+    trees.staged_lengths(columns, box, grown.fields, grown.nodes, grown.cuts, grown.lengths, first, screens, totals)
+    assert totals == pytest.approx(np.where((settled < screens[1]) | (inside < 1), walked, settled), rel=1e-4)
