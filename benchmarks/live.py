@@ -1,5 +1,6 @@
 """A worker that keeps up with its topic: how soon its alerts can be read, and what it uses while nothing comes."""
 
+import json
 import os
 import time
 import uuid
@@ -8,11 +9,11 @@ from itertools import chain
 from threading import Event
 
 import numpy as np
+from confluent_kafka import TopicPartition
 
 from benchmarks.drain import EVENTS
 from benchmarks.harness import fill, table
 from benchmarks.lab import FEW, Lab, Stream
-from benchmarks.latency import subscribe
 from benchmarks.workers import Running, until, worker
 from detectors.arrays import Floats
 from stream.kafka.cluster import Cluster
@@ -49,7 +50,7 @@ def delays(lab: Lab, stream: Stream, rate: int) -> tuple[object, ...]:
     with worker(lab.brokers, topic, "--from", "beginning") as running, ThreadPoolExecutor() as threads:
         _settle(running, len(history))
         before = running.metrics(*COUNTERS)
-        subscriber = threads.submit(subscribe, lab.brokers, f"{topic}.alerts", done)
+        subscriber = threads.submit(_subscribe, lab.brokers, f"{topic}.alerts", done)
         try:
             produced = _produce(lab.brokers, topic, fresh, rate)
             _settle(running, len(events))
@@ -59,6 +60,17 @@ def delays(lab: Lab, stream: Stream, rate: int) -> tuple[object, ...]:
     waits = [read - produced[offset - len(history)] for offset, read in subscriber.result() if offset >= len(history)]
     quantiles = 1000 * np.percentile(waits or [np.nan], (50, 99, 100))
     return rate, (len(fresh) - 1) / np.ptp(produced), len(waits), *counts, *quantiles
+
+
+def _subscribe(brokers: str, topic: str, done: Event) -> list[tuple[int, float]]:
+    """The source offset of each alert, and when it was read."""
+    consumer, seen = Cluster(brokers).consumer("subscriber"), []
+    consumer.assign([TopicPartition(topic, 0, 0)])
+    while not done.is_set():
+        if (message := consumer.poll(0.1)) is not None and not message.error():
+            seen.append((json.loads(message.value() or b"")["source"]["offset"], time.monotonic()))
+    consumer.close()
+    return seen
 
 
 def _produce(brokers: str, topic: str, events: list[bytes], rate: int) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints
+from detectors.arrays import Array, Floats, Ints, Singles, kernel
 from detectors.options import Rule
 from detectors.scoring.explanations import Blame, Explainer
 from detectors.scoring.scorer import readable
@@ -36,13 +36,16 @@ class Verdicts:
 
     def usual(self, rows: Ints) -> Floats:
         """The expected value and the ends of the usual range (those three, row, field). NaN for a category."""
-        seen = self.seen
-        expected, (below, above, floors) = seen.expected[rows], self.explainer.bands
-        units = seen.units[rows]
-        low = np.maximum(expected + units * below, np.minimum(floors, expected))
-        usual: Floats = np.array([expected, low, expected + units * above])
-        before = self.values[rows] - seen.values[rows]  # a running total, before this row
-        np.add(usual, before, out=usual, where=before == before)
+        seen, usual = self.seen, np.empty((3, len(rows), self.values.shape[1]))
+        _usual(
+            rows.copy(),
+            np.ascontiguousarray(self.values),
+            seen.values,
+            seen.expected,
+            seen.units,
+            self.explainer.bands,
+            usual,
+        )
         for j in self.usual_codes:
             usual[:, :, j] = math.nan
         return usual
@@ -80,3 +83,18 @@ class Verdicts:
             return Blame(j, blame.share, float(self.usual_codes[j][row]), math.nan, math.nan, "rare")
         before = float(self.values[row, j] - self.seen.values[row, j])
         return blame._replace(expected=blame.expected + before, low=blame.low + before, high=blame.high + before)
+
+
+@kernel
+def _usual(
+    rows: Ints, given: Floats, judged: Floats, expected: Floats, units: Singles, bands: Floats, usual: Floats
+) -> None:
+    for i, row in enumerate(rows):
+        for j in range(given.shape[1]):
+            centre, unit, before = expected[row, j], units[row, j], given[row, j] - judged[row, j]
+            before = before if before == before else 0.0  # a running total, before this row
+            low, high = (
+                np.maximum(centre + unit * bands[0, j], np.minimum(bands[2, j], centre)),
+                centre + unit * bands[1, j],
+            )
+            usual[0, i, j], usual[1, i, j], usual[2, i, j] = before + centre, before + low, before + high

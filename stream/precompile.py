@@ -8,6 +8,7 @@ from stream.events.records import Records
 from stream.pipeline.ledger import Origin
 from stream.pipeline.pipeline import Pipeline
 from stream.settings import Settings
+from stream.views.recorder import Recorder
 
 EVENTS, BATCH, START = 12_000, 1000, 1_700_000_000
 OWN = tuple(name for name in FITTED if name not in (*DEFAULT, "lof", "ocsvm"))  # those two are scikit-learn's
@@ -25,8 +26,11 @@ def precompile() -> None:
     events = _events()
     for settings in VARIANTS:
         pipeline = Pipeline.new(settings, Origin("events", "precompile"))
+        recorder = Recorder()
+        recorder.attach(0, pipeline)
         for start in range(0, EVENTS, BATCH):
-            pipeline.process(Records.from_file(events[start : start + BATCH], start), flag=True)
+            outcome = pipeline.process(Records.from_file(events[start : start + BATCH], start), flag=True)
+            recorder.record(0, outcome, outcome.alerts)
 
 
 def _events() -> list[bytes]:

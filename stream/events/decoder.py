@@ -23,7 +23,7 @@ from stream.events.times import Spelling
 from stream.events.values import ABSENT, Leaves
 from stream.settings import MESSAGE_KEY, Settings
 
-STRETCH = 1024  # records whose objects fit the processor's cache, and are turned into columns while they are there
+STRETCH = 2048  # records whose objects fit the processor's cache, and are turned into columns while they are there
 CONVERTERS: dict[Role, Callable[[object], Any]] = {
     Role.NUMBER: values.to_number,
     Role.CATEGORY: values.to_category,
