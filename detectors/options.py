@@ -5,8 +5,20 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 SERIES = ("extremes", "jumps")  # judge each field against its key's past
-FITTED = ("iforest", "knn", "relations", "eif", "hst", "zscore", "iqr", "pca", "lof", "ocsvm")  # to a window of rows
-DEFAULT = ("iforest", "iqr", "knn", "relations", *SERIES)
+FITTED = (
+    "iforest",
+    "knn",
+    "relations",
+    "eif",
+    "hst",
+    "zscore",
+    "iqr",
+    "pairs",
+    "pca",
+    "lof",
+    "ocsvm",
+)  # to a window of rows
+DEFAULT = ("iforest", "iqr", "pairs", "knn", "relations", *SERIES)
 REDUCED = "pca:"  # before a fitted detector's name: it sees the principal components instead of the fields
 
 

@@ -21,12 +21,14 @@ CLASSES = {
     "hst": "halfspace.HalfSpaceScorer",
     "zscore": "fences.ZScore",
     "iqr": "fences.Fences",
+    "pairs": "fences.Pairs",
     "lof": "scikit.LocalOutlierFactor",
     "ocsvm": "scikit.OneClassSvm",
 }
-# In a combined score; any other detector weighs 1. Distances lose their meaning as fields grow in number.
-DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 2.5, "knn": 0.5, "relations": 0.25}, 10
-SATURATION = 2.0  # of a distance, on the common scale: which of two far rows is odder is the forest's to say
+# In a combined score, any other detector weighs 1. Distances lose their meaning as fields grow in number.
+DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 3.5, "pairs": 0.5, "knn": 0.5, "relations": 0.25}, 10
+# On the common scale, these level off: which of two far rows is odder depends on more than their furthest field.
+SATURATING, SATURATION = ("iqr", "knn", "relations"), 2.0
 
 
 class Detector(Protocol):
@@ -87,7 +89,7 @@ class Committee:
     def combined(self, each: Floats) -> Floats:
         fading = min(TELLING_FIELDS / self.n_fields, 1.0)
         weights = np.array([DISTANCE_WEIGHTS.get(name, 1 / fading) * fading for name in self.members])
-        softness = np.array([(name in DISTANCE_WEIGHTS) / SATURATION for name in self.members])
+        softness = np.array([(name in SATURATING) / SATURATION for name in self.members])
         combined = np.zeros(len(each))
         _combine(each, self.scale, weights, softness, combined)
         return combined

@@ -19,6 +19,7 @@ CHANCES = 1.5  # decades of surprise that a few detectors find in any row
 # More, where each field's own extremes are watched too, which know it better. Most among series and
 # rare counts, which leave any window's region sooner or later.
 SECOND_LOOK, SERIES_CHANCES = 1.0, 10.0
+FENCES = ("iqr", "pairs")
 SLACK_ALONE = 2.0  # without that help, a detector whose score levels off must still be able to page
 HABIT, STRETCH = 5, 3.0  # see the tails' priors; a detector's scores have only one tail, and a long one
 SHORT_OF_RECORD = 0.4  # decades; so that a slow stream, whose threshold is near its record, does not page on rank alone
@@ -82,9 +83,9 @@ class Ensemble:
             lasting = [name == "relations" and len(traits.spreads) > 1 for name in self.options.fitted]
             wandering = (traits.dependent | traits.sparse | traits.category).mean()
             self.chances += SECOND_LOOK + wandering * np.where(lasting, SERIES_CHANCES / 3, SERIES_CHANCES)
-            # A lone series has no combination of values to be odd in, and a fence is around one field too.
+            # A lone series has no combination of values to be odd in, and what lies past a fence is the extremes' to judge.
             lone = wandering and len(traits.spreads) == 1
-            self.redundant = [i for i, name in enumerate(self.options.fitted) if lone or name == "iqr"]
+            self.redundant = [i for i, name in enumerate(self.options.fitted) if lone or name in FENCES]
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True
         priors["least_range"][:-1] += [LEAST_DISTANCE * (name == "knn") for name in self.options.fitted]
         self.tails.refit(priors, trusting)

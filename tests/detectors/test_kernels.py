@@ -7,7 +7,7 @@ import pytest
 
 import detectors
 from detectors.incidents import Lesson
-from detectors.models import committee, neighbours, relations, scaling, trees
+from detectors.models import committee, fences, neighbours, relations, scaling, trees
 from detectors.scoring import tails
 
 
@@ -86,6 +86,12 @@ def test_combine(run, rng):
     standard = (each - medians) / steps
     saturated = np.where(standard > 0, 1 / np.hypot(1 / standard, 1 / limits), standard)
     np.testing.assert_allclose(found, saturated @ weights)
+
+
+def test_furthest_two(run, columns):
+    columns, (first, second) = np.nan_to_num(columns), np.zeros((2, columns.shape[1]), np.float32)
+    run(fences.furthest_two, columns, first, second)
+    np.testing.assert_array_equal([second, first], np.sort(abs(columns), axis=0)[-2:])
 
 
 def test_the_common_scale_runs_from_the_median_to_the_ninetieth_percentile(rng):
