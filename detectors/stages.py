@@ -8,7 +8,7 @@ from detectors.arrays import DAY, HOUR, Flags, Floats, Ints
 
 MEMORY = 14 * DAY
 SHORTEST, LONGEST = 16, 16_384
-SLOWEST = 6 * HOUR  # of event time that a stage may span
+SLOWEST = 12 * HOUR  # of event time that a stage may span
 PARTS = 32  # a stage is this small a part of history, so that what it has to teach can wait for its end
 
 

@@ -26,9 +26,9 @@ CLASSES = {
     "ocsvm": "scikit.OneClassSvm",
 }
 # In a combined score, any other detector weighs 1. Distances lose their meaning as fields grow in number.
-DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 3.5, "pairs": 0.5, "knn": 0.5, "relations": 0.25}, 10
+DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 3.5, "pairs": 0.25, "knn": 1.0, "relations": 0.25}, 10
 # On the common scale, these level off: which of two far rows is odder depends on more than their furthest field.
-SATURATING, SATURATION = ("iqr", "knn", "relations"), 2.0
+SATURATING, SATURATION = ("iqr", "knn", "relations"), 3.0
 
 
 class Detector(Protocol):

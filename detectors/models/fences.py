@@ -10,7 +10,7 @@ from detectors.models.scaling import Scaling
 from detectors.models.training import Training
 
 TIED = 1 / 3  # deviations that stand in for the range between quartiles that are equal
-LONE = 4.0  # interquartile ranges: the most that one field alone adds to a pair's score
+LONE = 0.5  # interquartile ranges: the most that one field alone adds to a pair's score
 
 
 @dataclass

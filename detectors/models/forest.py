@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # Cheap first, and costly for the few: the share of training rows that each step settles.
 FIRST_TREES, SETTLED_BY_FIRST = 1 / 6, 0.85  # a sixth of the trees
-SETTLED_BY_ALL = 0.99  # all trees, by the plain walk
+SETTLED_BY_ALL = 0.98  # all trees, by the plain walk
 
 
 @dataclass

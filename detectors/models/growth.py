@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints, Singles, inlined, kernel
+from detectors.arrays import Array, Ints, Singles, inlined, kernel
 
 TRIES = 8  # draws for a field that still varies, before a level settles for one that may not
 LANES = 4  # trees grown in step: one tree's rows queue for the same few nodes, and the others' fill the wait

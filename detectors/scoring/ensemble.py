@@ -83,7 +83,7 @@ class Ensemble:
             lasting = [name == "relations" and len(traits.spreads) > 1 for name in self.options.fitted]
             wandering = (traits.dependent | traits.sparse | traits.category).mean()
             self.chances += SECOND_LOOK + wandering * np.where(lasting, SERIES_CHANCES / 3, SERIES_CHANCES)
-            # A lone series has no combination of values to be odd in, and what lies past a fence is the extremes' to judge.
+            # The extremes know better what lies past a fence, and all that there is to know of a lone series.
             lone = wandering and len(traits.spreads) == 1
             self.redundant = [i for i, name in enumerate(self.options.fitted) if lone or name in FENCES]
         priors["least_range"], priors["graded"][-1] = LEAST_RANGE * np.append(self.scale[1], 1), True

@@ -17,12 +17,12 @@ LEAST_RANGES = {
     View.MEAN_RESIDUAL: 0.9,
     View.MEAN_VALUE: 0.9,
     View.RHYTHM: 0.6,
-    View.VOLATILITY: 0.9,
+    View.VOLATILITY: 0.6,
     View.STUCK: 1.0,
 }
 STUCK_SLOPE = 2.5  # decades for each doubling of the longest run of equal values
 BURSTY_CROWD = 1.0  # more decades for each tenfold of series, whose tails are less sure
-CROWD = 4.0  # decades of a series' slack that each tenfold of fields takes away
+CROWD = 5.0  # decades of a series' slack that each tenfold of fields takes away
 CHANCES = 1.7  # decades of surprise that two sides of eight views find in a field of any row
 
 # Independent draws obey the theory of extremes, and what lies far past a gap in their tail is no part of it.
@@ -38,9 +38,9 @@ CLIPPED_SLACK = 2.0  # for the means of independent draws, which are clipped and
 MEAN_MARGIN = 0.2  # spreads, about one standard error of such a mean: it moves slowly, so its record lags
 
 # A step counts against its field's usual largest step, plus this share of the field's range.
-JUMP_FLOOR = 0.1
+JUMP_FLOOR = 0.07
 JUMP_CAP = 5.0  # times that; one field's leap must not make up for the other's shrug
-JUMP_INDEX, JUMP_CHANCES = 4.0, 2.5  # decades for each tenfold of either step; and those that related fields explain
+JUMP_INDEX, JUMP_CHANCES = 4.0, 2.6  # decades for each tenfold of either step; and those that related fields explain
 
 
 @dataclass

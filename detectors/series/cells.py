@@ -87,14 +87,9 @@ def learn_dependence(peer: Record, now: float, before: float) -> None:
 def check_start(cell: Record, peer: Record, value: float, step: float) -> None:
     """A young key has no way to refuse a value. If its next steps show that it took in an absurd one, start over."""
     cell.early_step = max(cell.early_step, min(abs(step), FAR))
-    if cell.rows == 2 * SETTLED:
-        if cell.spread > WIDE_CLIP * cell.early_step > 0:
-            cell.level, cell.anchor, cell.spread, cell.volatility = (
-                value,
-                value,
-                cell.early_step / 2,
-                cell.early_step / 2,
-            )
-            cell.trend, cell.mean_residual, cell.mean_value = 0, 0, 0
-            if peer.rows < LEVEL_ROWS:
-                peer.level, peer.spread, peer.within, peer.steps = value, cell.spread, cell.spread, cell.spread
+    if cell.rows == 2 * SETTLED and cell.spread > WIDE_CLIP * cell.early_step > 0:
+        cell.level = cell.anchor = value
+        cell.spread = cell.volatility = cell.early_step / 2
+        cell.trend, cell.mean_residual, cell.mean_value = 0, 0, 0
+        if peer.rows < LEVEL_ROWS:
+            peer.level, peer.spread, peer.within, peer.steps = value, cell.spread, cell.spread, cell.spread
