@@ -1,9 +1,10 @@
-"""Numba's cache of compiled kernels, made to work on a read-only file system."""
+"""Numba's cache of compiled kernels, made to load quickly, and from a read-only file system too."""
 
 from contextlib import suppress
 from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 
 class _ReadOnlyLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
@@ -19,6 +20,11 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, which takes 0.3 s. Loading needs only its runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):  # the kernel still runs, and the next start compiles it again

@@ -23,7 +23,7 @@ from stream.events.times import Spelling
 from stream.events.values import ABSENT, Leaves
 from stream.settings import MESSAGE_KEY, Settings
 
-STRETCH = 2048  # records whose objects fit the processor's cache, and are turned into columns while they are there
+STRETCH_CELLS = 100_000  # values whose objects fit the processor's cache, and are turned into columns while they are there
 CONVERTERS: dict[Role, Callable[[object], Any]] = {
     Role.NUMBER: values.to_number,
     Role.CATEGORY: values.to_category,
@@ -57,7 +57,7 @@ class Decoder:
         records = replace(records, keys=records.keys and cache(records.keys))
         start, screened, stretch, parts = 0, _screened(records), _Stretch(), []
         while start < len(screened):
-            lesson = self._read(iter(screened[start + len(stretch.structs) : start + STRETCH]), records, start, stretch)
+            lesson = self._read(iter(screened[start + len(stretch.structs) : start + self.stretch]), records, start, stretch)
             if stretch.structs:
                 parts.append(self._events(stretch, records, start))
                 start, stretch = start + len(stretch.structs), _Stretch()
@@ -71,7 +71,7 @@ class Decoder:
 
     def _lay_out(self) -> None:
         schema = self.schema
-        self.layout = Layout(schema)
+        self.layout, self.stretch = Layout(schema), STRETCH_CELLS // max(len(schema.fields), 12)
         self.decode_one = msgspec.json.Decoder(self.layout.struct, strict=False).decode
         self.key_fields = list(map(schema.find, self.settings.key_fields))
         self.inputs = {wanted: name for wanted in self.settings.inputs if (name := schema.find(wanted))}

@@ -28,7 +28,7 @@ class Histogram:
 
     def observe(self, values: ArrayLike) -> None:
         numbers = np.atleast_1d(values)
-        self.counts += np.bincount(np.searchsorted(self.bounds, numbers), minlength=len(self.counts))
+        self.counts += np.diff([0, *(np.count_nonzero(numbers <= bound) for bound in self.bounds), len(numbers)])
         self.sum += float(numbers.sum())
 
 
