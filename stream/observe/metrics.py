@@ -48,7 +48,7 @@ class Metrics(Collector):
         yield _counter("restores", "Times that a partition was taken up.", m.restores)
         yield _counter("skipped_records", "Offsets never scored, because of retention or a reset.", m.skipped)
         yield _counter("snapshots", "Snapshots taken of a partition's models.", m.snapshots)
-        yield GaugeMetricFamily("isowatch_snapshot_bytes", "Of the latest snapshot, uncompressed.", m.snapshot_bytes)
+        yield GaugeMetricFamily("isowatch_snapshot_bytes", "Of the latest snapshot, as stored.", m.snapshot_bytes)
         yield GaugeMetricFamily("isowatch_owned_partitions", "Partitions being read.", len(m.partitions))
         yield GaugeMetricFamily("isowatch_connected", "1 while Kafka answers and takes commits.", m.connected)
         yield GaugeMetricFamily("isowatch_restoring_partitions", "Partitions being loaded.", len(m.restoring))
