@@ -138,7 +138,7 @@ def _learn(rows: Singles, lessons: Array, longest: float, ceilings: Singles, ext
     ring = rings[0]
     highs, lows = extremes[ring.filled, 0], extremes[ring.filled, 1]
     for row in range(len(rows)):
-        # An incident's excess goes into the block that it opens in and no other, however long it lasts.
+        # Excess goes into the block in which the latest incident opened, so one counts once however long it lasts.
         ring.opening = ring.filled if lessons[row] == Lesson.OPENING.value else ring.opening
         if lessons[row] == Lesson.ORDINARY.value:
             for i in range(len(highs)):

@@ -19,7 +19,7 @@ RHYTHM = np.dtype(
     + [("proven", "u4", 7), ("hours", "u2", WEEK)],  # a bit for each hour that keeps differing from other days
     align=True,
 )
-# An hour's mean is the upper half of a single-precision number. That is exact to 0.2%, and halves what a key costs.
+# An hour's mean is the upper half of a single-precision number. That is exact to 0.4%, and halves what a key costs.
 UNKNOWN = 0x7FC0  # NaN
 
 
