@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -39,34 +40,23 @@ class Forest:
     @classmethod
     def fit(cls, rows: Floats, *, seed: int = 0, n_trees: int = 100, sample_size: int = 256) -> Self:
         """Grow a forest on `rows` (row, field)."""
-        rng = np.random.default_rng(seed)
-        size = min(sample_size, len(rows))
-        depth = max((size - 1).bit_length(), trees.SELECTED_LEVELS)
-        shuffled, grown = rng.permutation(len(rows)).astype(np.uint32), n_trees + -n_trees % growth.LANES
-        some, box = rows[shuffled[:256]], ends(rows)
-        median = Ordered(some).quantile(0.5)
-        scaling = Scaling(np.where(median == median, median, box[0]), np.where(box[1] > box[0], box[1] - box[0], 1.0))
+        rng, size = np.random.default_rng(seed), min(sample_size, len(rows))
+        shuffled = rng.permutation(len(rows)).astype(np.uint32)
+        some, extent = rows[shuffled[:256]], ends(rows)
+        median, width = Ordered(some).quantile(0.5), extent[1] - extent[0]
+        scaling = Scaling(np.where(median == median, median, extent[0]), np.where(width > 0, width, 1.0))
 
         # A tree's sample is a stretch of one shuffle: no row twice, at a fraction of the cost of a draw per tree.
-        samples = sliding_window_view(np.concatenate((shuffled, shuffled[:size])), size)[
-            rng.integers(len(rows), size=grown)
-        ]
-        draws, cuts = _uniform(rng, grown, depth, growth.TRIES, 2), _uniform(rng, grown, 1 << depth)
-        fields, nodes = np.empty((grown, depth), np.int64), np.zeros(cuts.shape, trees.NODE)
-        sizes, lengths = np.zeros((grown, 2 << depth), np.uint16), np.empty((grown, 2 << depth), np.float32)
-        growth.grow(scaling.columns(rows), samples, draws, cuts, fields, nodes, sizes)
-        unbuilt = _unbuilt_lengths(size)
-        growth.path_lengths(cuts, sizes, unbuilt, lengths)
+        stretches = sliding_window_view(np.concatenate((shuffled, shuffled[:size])), size)
+        samples = stretches[rng.integers(len(rows), size=n_trees + -n_trees % growth.LANES)]
+        fields, nodes, cuts, lengths = (part[:n_trees] for part in _grow(scaling.columns(rows), samples, rng))
+        usual_total = n_trees * max(_unbuilt_lengths(size)[size].item(), 1.0)
+        forest = cls(scaling, scaling.columns(extent).T.copy(), fields, nodes, cuts, lengths, usual_total)
 
-        usual_total, kept = n_trees * max(unbuilt[size].item(), 1.0), slice(n_trees)
-        forest = cls(
-            scaling, scaling.columns(box).T.copy(), fields[kept], nodes[kept], cuts[kept], lengths[kept], usual_total
-        )
-        sample = scaling.columns(some, missing=0)
-        first, rest = (
-            forest._plain_totals(sample, which) for which in (slice(forest.first), slice(forest.first, None))
-        )
-        forest.screens = _quantile(first, 1 - SETTLED_BY_FIRST), _quantile(first + rest, 1 - SETTLED_BY_ALL)
+        columns = scaling.columns(some, missing=0)
+        first = forest._plain_totals(columns, slice(forest.first))
+        total = first + forest._plain_totals(columns, slice(forest.first, None))
+        forest.screens = _quantile(first, 1 - SETTLED_BY_FIRST), _quantile(total, 1 - SETTLED_BY_ALL)
         return forest
 
     @property
@@ -96,6 +86,18 @@ class Forest:
         return np.exp2(totals.astype(np.float64) / -self.usual_total)
 
 
+def _grow(columns: Singles, samples: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+    """The fields, nodes, cuts and path lengths of a tree for each of `samples` (tree, row)."""
+    count, size = samples.shape
+    depth = max((size - 1).bit_length(), trees.SELECTED_LEVELS)
+    draws, cuts = _uniform(rng, count, depth, growth.TRIES, 2), _uniform(rng, count, 1 << depth)
+    fields, nodes = np.empty((count, depth), np.int64), np.zeros(cuts.shape, trees.NODE)
+    sizes, lengths = np.zeros((count, 2 << depth), np.uint16), np.empty((count, 2 << depth), np.float32)
+    growth.grow(columns, samples, draws, cuts, fields, nodes, sizes)
+    growth.path_lengths(cuts, sizes, _unbuilt_lengths(size), lengths)
+    return fields, nodes, cuts, lengths
+
+
 def _uniform(rng: np.random.Generator, *shape: int) -> Singles:
     """Of 16 bits each, which is enough and takes a quarter of the draws."""
     uniform: Singles = rng.bit_generator.random_raw(math.prod(shape) // 4).view(np.uint16) * np.float32(2**-16)
@@ -106,6 +108,7 @@ def _quantile(totals: Singles, share: float) -> float:
     return float(np.sort(totals)[int(share * len(totals))])
 
 
+@cache
 def _unbuilt_lengths(most: int) -> Singles:
     """The mean path length in a tree of 0 to `most` rows."""
     sizes = np.arange(1, most + 1)

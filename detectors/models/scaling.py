@@ -44,13 +44,8 @@ class Scaling:
     def columns(self, rows: Floats, missing: float = np.nan) -> Singles:
         """(field, row). Quickest for `rows` that are stored a column at a time."""
         columns = np.empty(rows.shape[::-1], np.float32)
-        _scale(
-            np.asarray(rows, np.float64, order="F" if rows.flags.f_contiguous else "C"),
-            self.centre,
-            self.unit,
-            missing,
-            columns,
-        )
+        rows = np.asarray(rows, np.float64, order="F" if rows.flags.f_contiguous else "C")
+        _scale(rows, self.centre, self.unit, missing, columns)
         return columns
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detectors.arrays import Array, Floats, Singles, kernel
-from detectors.scoring.tails import PRECEDENT, PRIOR, Tails
+from detectors.scoring.tails import PRIOR, Tails
 from detectors.series.views import VIEWS, Traits, View
 
 # The narrowest that a view's range is taken to be, in spreads or usual steps: no wider than normal noise makes it.
@@ -28,7 +28,7 @@ CHANCES = 1.7  # decades of surprise that two sides of eight views find in a fie
 # Independent draws obey the theory of extremes, and what lies far past a gap in their tail is no part of it.
 # In a series the wide tail is mostly past incidents, so it gets less say; but bursts that return are its nature.
 INDEPENDENT = {"slack": 0.0, "habit": 5, "stretch": 1.0}
-SERIES = {"slack": 2.8, "habit": 3, "stretch": PRECEDENT}
+SERIES = {"slack": 2.8, "habit": 3, "stretch": 4.0}
 # Whoever watches a series asks first whether it has been this far before. A value further than ever is news, unless
 # the series drifts there in small steps, as a random walk does. One far short of a recent incident is not.
 LEAP, SLOW_LEAP, DISCOUNT = 1.9, 0.6, 4.0  # decades; a trend sets records too, in all but the residual and the step

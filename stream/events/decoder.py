@@ -23,7 +23,7 @@ from stream.events.times import Spelling
 from stream.events.values import ABSENT, Leaves
 from stream.settings import MESSAGE_KEY, Settings
 
-STRETCH_CELLS = 100_000  # values whose objects fit the processor's cache, and are turned into columns while they are there
+STRETCH_CELLS = 100_000  # values whose objects fit the processor's cache, and become columns while they are there
 CONVERTERS: dict[Role, Callable[[object], Any]] = {
     Role.NUMBER: values.to_number,
     Role.CATEGORY: values.to_category,
@@ -57,7 +57,8 @@ class Decoder:
         records = replace(records, keys=records.keys and cache(records.keys))
         start, screened, stretch, parts = 0, _screened(records), _Stretch(), []
         while start < len(screened):
-            lesson = self._read(iter(screened[start + len(stretch.structs) : start + self.stretch]), records, start, stretch)
+            unread = iter(screened[start + len(stretch.structs) : start + self.longest])
+            lesson = self._read(unread, records, start, stretch)
             if stretch.structs:
                 parts.append(self._events(stretch, records, start))
                 start, stretch = start + len(stretch.structs), _Stretch()
@@ -71,7 +72,7 @@ class Decoder:
 
     def _lay_out(self) -> None:
         schema = self.schema
-        self.layout, self.stretch = Layout(schema), STRETCH_CELLS // max(len(schema.fields), 12)
+        self.layout, self.longest = Layout(schema), STRETCH_CELLS // max(len(schema.fields), 12)
         self.decode_one = msgspec.json.Decoder(self.layout.struct, strict=False).decode
         self.key_fields = list(map(schema.find, self.settings.key_fields))
         self.inputs = {wanted: name for wanted in self.settings.inputs if (name := schema.find(wanted))}
@@ -121,14 +122,7 @@ class Decoder:
 
         numbers = np.zeros((len(read), len(schema.columns)))
         for name, j in self.numbers.items():
-            if name not in self.floats:
-                numbers[:, j] = to_array(cells[name])
-                continue
-            column = cells[name] if name in cells else np.full(count, np.nan)
-            if stretch.misfits:
-                misfits = [values.to_number(event.get(name, ABSENT)[1]) for event in stretch.misfits.values()]
-                column[list(stretch.misfits)] = to_array(misfits)
-            numbers[:, j] = column[read] if stretch.unread else column
+            numbers[:, j] = _mended(name, cells, stretch, read) if name in self.floats else to_array(cells[name])
         wanted = {name: name for name in schema.columns if name not in self.numbers} | self.inputs
         seconds = self._times(schema.time, cells, stretch)[read] if schema.time else None
         if seconds is not None and schema.hour:
@@ -174,6 +168,15 @@ class Decoder:
         for place, event in stretch.misfits.items():
             seconds[place] = times.to_time(event.get(name, ABSENT)[1], self.zone, form)
         return np.where((seconds > times.EARLIEST) & (seconds < times.LATEST), seconds, np.nan)
+
+
+def _mended(name: str, cells: dict[str, Any], stretch: _Stretch, read: Ints) -> Floats:
+    """A column that came as an array, with the misfits' values and without the unread records."""
+    column: Floats = cells[name] if name in cells else np.full(len(stretch.structs), np.nan)
+    if stretch.misfits:
+        misfits = [values.to_number(event.get(name, ABSENT)[1]) for event in stretch.misfits.values()]
+        column[list(stretch.misfits)] = to_array(misfits)
+    return column[read] if stretch.unread else column
 
 
 def _texts(cells: list[Any]) -> Iterable[str]:
