@@ -27,14 +27,15 @@ def report(lab: Lab) -> None:
     backlog = Stream(lab.size(EVENTS))
     whole, start = (lab.run(lab.topic(s), s.events, "--key", "host").seconds for s in (backlog, FEW))
     full_load = backlog.events / (whole if lab.quick else whole - start)
-    half, (slow_seconds, busy_seconds) = int(full_load / 2), (10, 3) if lab.quick else (60, 12)
+    slow_seconds, busy_seconds = (10, 3) if lab.quick else (60, 12)
     # A young model retrains every few hundred events, so that even the slow stream meets some retrains.
-    slow = Stream(1000 + 10 * slow_seconds, keys=100, faulty=0.1, calm=1000)
-    busy = Stream(50_000 + half * busy_seconds, calm=50_000, faulty=25 / half)
+    streams = {10: Stream(1000 + 10 * slow_seconds, keys=100, faulty=0.1, calm=1000)}
+    for rate in (int(full_load / 4), int(full_load / 2)):
+        streams[rate] = Stream(50_000 + rate * busy_seconds, calm=50_000, faulty=25 / rate)
     table(
         "Event produced to alert read by a `read_committed` subscriber",
         ("Events a second", "Reached", "Alerts", "Retrains", "Snapshots", "Median ms", "p99 ms", "Most ms"),
-        (delays(lab, stream, rate) for stream, rate in ((slow, 10), (busy, half))),
+        (delays(lab, stream, rate) for rate, stream in streams.items()),
         f"Full load is the {full_load:,.0f} events a second at which a worker drained a backlog. "
         f"The producer, the subscriber and the broker share the worker's {os.cpu_count()} cores.",
     )
