@@ -28,7 +28,7 @@ from stream.registry import RegistryOutage
 
 QUIET_SECONDS, BEHIND_SECONDS = 1.0, 0.25  # between commits, with nothing to publish, and while working off a backlog
 BEHIND = 8 * BATCH  # records
-FEW_CHUNKS, MANY_CHUNKS = 2, 32  # of a snapshot in one commit, when alerts would wait for them and when not
+FEW_CHUNKS, MANY_CHUNKS = 8, 32  # of a snapshot in one commit, when alerts would wait for them and when not
 REFUSED_SECONDS = 10.0  # after which the output that waits is dropped, lest it fill the memory
 REST_SECONDS = 2.0  # before the schema registry is tried again
 HANDOVER_SECONDS = 15.0  # to finish snapshots in; without them, the next owner replays more
@@ -139,7 +139,8 @@ class Worker:
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]
         if not any(partition.journal.upload for partition in live):  # one at a time, to bound the memory
-            due = [partition for partition in live if partition.journal.snapshot_due(len(live))]
+            behind = sum(map(self._lag, live)) > BEHIND
+            due = [partition for partition in live if partition.journal.snapshot_due(len(live), behind)]
             if due:
                 min(due, key=lambda partition: partition.journal.saved_at).snapshot()
         lags = [self._lag(partition) for partition in live if partition.pressing]

@@ -84,3 +84,19 @@ def test_what_was_published_overrides_a_replay_that_differs(rng):
     (ending,), _ = incidents.admit(resolved)
     assert ending.status == "resolved"
     assert ending.id not in (firing.id, worse.id)
+
+
+@pytest.mark.parametrize(
+    ("work", "save_seconds", "behind", "due"),
+    [
+        (1.0, 0.01, False, False),
+        (3.0, 0.01, True, True),
+        (3.0, 0.2, False, True),  # so that a crash leaves only a few seconds to replay
+        (3.0, 0.2, True, False),
+        (13.0, 0.2, True, True),
+    ],
+)
+def test_a_costly_snapshot_is_put_off_only_while_there_is_a_backlog(work, save_seconds, behind, due):
+    log = journal.Journal(Checkpoint())
+    log.work, log.save_seconds = work, save_seconds
+    assert log.snapshot_due(1, behind) == due

@@ -27,7 +27,8 @@ from stream.pipeline.pipeline import Pipeline
 
 CHUNK_BYTES = 512 * 1024
 # A snapshot is due after this much work, which a new owner would have to redo...
-LEAST_WORK_SECONDS, WORK_PER_SAVE = 2.0, 60
+LEAST_WORK_SECONDS = 2.0
+WORK_PER_SAVE, WORK_PER_SAVE_BEHIND = 12, 60  # times what saving takes; only a backlog makes that time scarce
 # ...or before retention can take the records that it would need.
 MOST_SECONDS, MOST_TICKS = 300.0, 1000
 
@@ -70,10 +71,11 @@ class Journal:
         self.work = 0.0  # seconds of processing since the last snapshot was taken
         self.save_seconds, self.saved_at = 0.0, time.monotonic()
 
-    def snapshot_due(self, partitions: int) -> bool:
+    def snapshot_due(self, partitions: int, behind: bool) -> bool:
         """Given how many `partitions` the worker has, all of which a crash would leave to be replayed."""
+        work_per_save = WORK_PER_SAVE_BEHIND if behind else WORK_PER_SAVE
         return (
-            self.work > max(LEAST_WORK_SECONDS / partitions, WORK_PER_SAVE * self.save_seconds)
+            self.work > max(LEAST_WORK_SECONDS / partitions, work_per_save * self.save_seconds)
             or (self.work > 0 and time.monotonic() - self.saved_at > MOST_SECONDS)
             or len(self.checkpoint.ticks.numbers) > MOST_TICKS
         )
