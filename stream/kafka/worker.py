@@ -138,13 +138,14 @@ class Worker:
 
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]
+        lags = {partition: self._lag(partition) for partition in live}
         if not any(partition.journal.upload for partition in live):  # one at a time, to bound the memory
-            behind = sum(map(self._lag, live)) > BEHIND
+            behind = sum(lags.values()) > BEHIND
             due = [partition for partition in live if partition.journal.snapshot_due(len(live), behind)]
             if due:
                 min(due, key=lambda partition: partition.journal.saved_at).snapshot()
-        lags = [self._lag(partition) for partition in live if partition.pressing]
-        pause = QUIET_SECONDS if not lags else BEHIND_SECONDS if min(lags) > BEHIND else 0.0
+        pressing = [lag for partition, lag in lags.items() if partition.pressing]
+        pause = QUIET_SECONDS if not pressing else BEHIND_SECONDS if min(pressing) > BEHIND else 0.0
         if time.monotonic() - self.committed_at >= pause:
             self._commit(live, MANY_CHUNKS if pause else FEW_CHUNKS)
 
