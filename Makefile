@@ -26,8 +26,8 @@ chaos: .venv/with-test
 
 # Files that follow from the code. A test fails when one is stale.
 generated: .venv/with-core
-	$(BIN)/python -m stream.subscribe.schema >stream/alert.schema.json
-	$(BIN)/python -m stream.observe.catalogue docs/metrics.md
+	$(BIN)/python -m stream.alerts.schema >stream/alert.schema.json
+	$(BIN)/python -m stream.telemetry.catalogue docs/metrics.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

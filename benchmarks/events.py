@@ -20,11 +20,11 @@ from google.protobuf.json_format import MessageToDict
 
 from benchmarks.harness import ISOWATCH, cost_of, traffic
 from benchmarks.rivals import FIELDS
-from stream.events.records import Records
-from stream.pipeline.ledger import Origin
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
+from stream.formats.records import Records
+from stream.formats.registry import Translator
 from stream.pipeline.pipeline import Pipeline
-from stream.registry import Translator
-from stream.settings import Settings
 from tests.support.registry import message_classes, running_registry
 
 BATCH = 8192

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks import meter
 from benchmarks.rivals import FIELDS
-from stream.events.times import iso
+from stream.formats.times import iso
 from stream.kafka.cluster import Cluster
 from stream.kafka.sender import Sender
 from stream.kafka.topics import Topics

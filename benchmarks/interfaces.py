@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks.harness import ISOWATCH, cost_of, table
 from benchmarks.lab import KEYED, Lab, Stream
-from stream.settings import Settings
+from stream.config.settings import Settings
 
 EVENTS = 300_000
 

@@ -16,11 +16,11 @@ from pyarrow import csv, json, parquet
 from benchmarks.harness import ISOWATCH, Cost, cost_of, fill, traffic
 from benchmarks.rivals import FIELDS
 from deploy.kafka import local
-from stream.events.records import Records
-from stream.files import read_events
-from stream.pipeline.ledger import Origin
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
+from stream.formats.files import read_events
+from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings
 
 KEYED = Settings(key="host")
 QUICK = 20  # times fewer events

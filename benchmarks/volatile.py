@@ -3,10 +3,10 @@
 import sys
 
 from stream.cli import main
-from stream.kafka.state.journal import Journal
+from stream.kafka.state.checkpoints import CheckpointWriter
 from stream.kafka.state.store import KafkaStore
 
-Journal.snapshot_due = lambda *_: False  # type: ignore[method-assign]
+CheckpointWriter.snapshot_due = lambda *_: False  # type: ignore[method-assign]
 KafkaStore.writes = lambda *_: []  # type: ignore[method-assign]
 sys.argv += ["--delivery", "at-least-once"]
 main()

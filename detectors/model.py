@@ -10,6 +10,7 @@ from detectors.arrays import Flags, Floats, Ints
 from detectors.drift import DriftWatch
 from detectors.incidents import CRITICAL, Incidents, Lesson
 from detectors.options import Options, Rule
+from detectors.rows import Rows
 from detectors.scoring import rules as ruling
 from detectors.scoring.explanations import Explainer, usual_errors
 from detectors.scoring.scorer import Scorer
@@ -29,20 +30,6 @@ SETTLING_STAGES = 8  # after drift; by then the tails have enough blocks of the 
 MANY_KEYS = 10
 LEAST_MEMORY = 4096  # rows of extremes, however slow the stream
 BAND_ROWS = 1024  # the latest, which give explanations their usual ranges
-
-
-@dataclass
-class Rows:
-    elapsed: Floats  # (row): seconds of event time since the first row, never going back
-    local: Floats  # (row): seconds since 1970 on the user's wall clock, for daily and weekly rhythm
-    slots: Ints  # (row): the key, as a small number
-    values: Floats  # (row, field): numbers, and the codes of categories; NaN where missing
-
-    def __len__(self) -> int:
-        return len(self.slots)
-
-    def __getitem__(self, part: slice) -> "Rows":
-        return Rows(self.elapsed[part], self.local[part], self.slots[part], self.values[part])
 
 
 @dataclass
@@ -93,8 +80,12 @@ class Model:
     def forget_keys(self, slots: Ints) -> Ints:
         """Free these slots for other keys. Returns those that had an open incident."""
         self._make_room(slots)
-        self.baselines.forget(slots)
         return self.incidents.forget(slots)
+
+    def forget_sources(self, sources: Ints) -> None:
+        """Free the baselines of these `Rows.sources`."""
+        self._make_room(sources)
+        self.baselines.forget(sources)
 
     def adopt(self, options: Options, budget: float | None, contamination: float | None, fixed: float | None) -> None:
         """Go on with another threshold or retraining period. It holds from the next row."""
@@ -114,6 +105,7 @@ class Model:
     def judge(self, rows: Rows) -> Iterator[Verdicts]:
         """Score the rows and learn from them. Verdicts can be explained until the next ones are asked for."""
         self._make_room(rows.slots)
+        self._make_room(rows.baseline_slots)
         start = 0
         while start < len(rows):
             part = rows[start : start + self.stages.remaining]
@@ -136,10 +128,14 @@ class Model:
         values, usual_codes = rows.values.copy(), {}
         for j, rarity in self.rarities.items():
             values[:, j], usual_codes[j] = rarity.observe(values[:, j], self.frozen)
-        seen, gaps = self.baselines.observe(rows.elapsed, rows.local, rows.slots, values, self.position, self.frozen)
+        seen, gaps = self.baselines.observe(
+            rows.elapsed, rows.local, rows.baseline_slots, values, self.position, self.frozen
+        )
         judged = ruling.excused(seen, self.rules)
         scores = self.scorer.score(judged) if self.retrains else None
         total, level = scores.total if scores else np.full(len(rows), np.nan), self.threshold.level
+        if rows.silent is not None:
+            total = np.where(rows.silent, 0.0, total)
         if self.rules:
             level = level if scores else LOWEST_DEFAULT  # hard limits need no warm-up
             total = np.where(

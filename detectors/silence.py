@@ -47,7 +47,7 @@ TURN = np.dtype(
 
 
 @dataclass
-class Heard:
+class Liveness:
     turns: Array  # of TURN, in order
     patience: Floats  # (row): seconds within which the key should be heard again; infinite if that is unknown
     resumes: Floats  # (row): 1 if the row ends a silence that was out of character, else 0
@@ -69,12 +69,12 @@ class Silence:
     pauses: Floats = field(default_factory=lambda: np.zeros(16))  # counted by doublings, from half a limit
     fleet: Array = field(default_factory=lambda: np.zeros(1, FLEET))
 
-    def listen(self, elapsed: Floats, local: Floats, slots: Ints, least: float, *, paging: bool) -> Heard:
+    def listen(self, elapsed: Floats, local: Floats, slots: Ints, least: float, *, paging: bool) -> Liveness:
         """No silence shorter than `least` seconds counts. Without `paging`, cadences are only learned."""
         if (needed := int(slots.max(initial=0)) + 1) > len(self.keys):
             for array in (self.keys, self.rests, self.listed):
                 lengthen(array, needed * 65 // 64)
-        heard = Heard(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
+        heard = Liveness(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
         state = self.keys, self.rests, self.listed, self.pauses, self.fleet
         count = _listen(elapsed, local, slots, least, paging, *state, heard.turns, heard.patience, heard.resumes)
         heard.turns = heard.turns[:count]

@@ -2,12 +2,12 @@
 
 from functools import cache
 
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.events.records import Records
-from stream.files import read_events
-from stream.pipeline.ledger import Origin
+from stream.formats.files import read_events
+from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings
 
 
 def new_pipeline(settings: Settings, origin: Origin) -> Pipeline:

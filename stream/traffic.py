@@ -6,13 +6,13 @@ from itertools import repeat
 
 import click
 
+from stream.cli.fleet import Fleet
 from stream.cli.signals import stop_on_signals
 from stream.errors import Failure
-from stream.fleet import Fleet
 from stream.kafka.cluster import Cluster
 from stream.kafka.sender import Sender
 from stream.kafka.topics import Topics
-from stream.observe import terminal
+from stream.telemetry import terminal
 
 INTERVAL = 2.0  # seconds between a host's reports, which makes a fault every 160
 

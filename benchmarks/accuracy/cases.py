@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from detectors.arrays import Floats, Ints
-from stream.files import read_events
+from stream.formats.files import read_events
 
 KEY = "customer"
 CUT_CASES, CUT_KEYS, CUT_ROWS = 4, 8, 30_000

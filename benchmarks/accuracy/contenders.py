@@ -12,10 +12,10 @@ from sklearn.ensemble import IsolationForest
 from benchmarks.accuracy.cases import Case
 from detectors.arrays import Floats, Ints
 from detectors.options import DEFAULT, FITTED, SERIES
-from stream.events.records import Records
-from stream.pipeline.ledger import Origin
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
+from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings
 
 REFIT, WINDOW = 1024, 4096  # rows
 FIRST_FIT = 256  # rows; as many as one tree takes, and about as many as river and isowatch warm up on

@@ -10,7 +10,7 @@ def main() -> None:
     try:
         isowatch()
     except Failure as failure:
-        from stream.observe.terminal import say
+        from stream.telemetry.terminal import say
 
         say(f"Error: {failure}", "red")
         sys.exit(failure.exit_status)

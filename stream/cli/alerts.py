@@ -7,8 +7,8 @@ from stream.cli.signals import stop_on_signals
 from stream.kafka.cluster import Cluster
 from stream.kafka.reader import Reader
 from stream.kafka.topics import Topics
-from stream.observe import terminal
-from stream.subscribe.selection import Filter, Selection
+from stream.sinks.selection import Filter, Selection
+from stream.telemetry import terminal
 
 EVERYTHING = Filter()
 

@@ -6,17 +6,17 @@ from typing import Any
 from confluent_kafka import KafkaException
 
 from stream.errors import Failure
+from stream.formats.registry import Translator
 from stream.kafka import layout, secrets
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Translate
 from stream.kafka.job import Job
-from stream.kafka.needs import Need, Needs
+from stream.kafka.preflight import Preflight, Requirement
 from stream.kafka.repartition.inspector import Inspector
 from stream.kafka.repartition.sample import choose_route
-from stream.kafka.state.charter import Route
+from stream.kafka.state.metadata import Route
 from stream.kafka.topics import Topics
-from stream.observe import terminal
-from stream.registry import Translator
+from stream.telemetry import terminal
 
 USUAL_PARTITIONS = 6  # to size the group's topics by, while the input is hidden
 
@@ -39,8 +39,8 @@ def main(brokers: str, kafka: dict[str, str], registry: dict[str, str], **flags:
     terminal.say("`isowatch run` can start.", "green")
 
 
-def _needs(topics: Topics, job: Job, translate: Translate) -> Iterator[Need]:
-    needs = Needs(topics, job)
+def _needs(topics: Topics, job: Job, translate: Translate) -> Iterator[Requirement]:
+    needs = Preflight(topics, job)
     unreadable = list(needs.of_input())
     if hidden := job.topic not in topics.visible():
         terminal.say(f"There is no topic {job.topic!r}, or none that you may see.", "yellow")

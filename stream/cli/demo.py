@@ -6,9 +6,10 @@ from itertools import repeat
 from threading import Event, Timer
 
 from stream.cli.alerts import follow
+from stream.cli.fleet import Fleet
 from stream.cli.signals import stop_on_signals
 from stream.cli.threads import alongside
-from stream.fleet import Fleet
+from stream.config.settings import Settings
 from stream.kafka.cluster import Cluster
 from stream.kafka.embedded import PARTITIONS, embedded_cluster
 from stream.kafka.feed import Feed
@@ -17,17 +18,16 @@ from stream.kafka.member import Member
 from stream.kafka.publisher import Transactional
 from stream.kafka.reader import Reader
 from stream.kafka.sender import Sender
-from stream.kafka.state.charter import Charter
+from stream.kafka.state.metadata import GroupMetadata
 from stream.kafka.state.store import MemoryStore
 from stream.kafka.worker import Worker
-from stream.observe import terminal
-from stream.observe.monitor import Monitor
-from stream.observe.server import serving
-from stream.settings import Settings
+from stream.telemetry import terminal
+from stream.telemetry.monitor import Monitor
+from stream.telemetry.server import serving
 
 # The fleet's clock is not the wall clock, so idle time says nothing about it.
 JOB = Job("fleet", "isowatch.fleet", Settings(key="host"), "fleet.alerts", "isowatch.fleet.dead", ticks=False)
-CHARTER = Charter(group=JOB.group, topic=JOB.topic, partitions=1, starts=[0])
+CHARTER = GroupMetadata(group=JOB.group, topic=JOB.topic, partitions=1, starts=[0])
 STEPS_PER_SECOND = 20
 
 

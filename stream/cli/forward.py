@@ -6,21 +6,21 @@ from typing import Any
 
 from prometheus_client import REGISTRY, start_http_server
 
+from stream.alerts.message import hashed
 from stream.cli.signals import stop_on_signals
 from stream.errors import BadSetting, Failure
 from stream.kafka import secrets
 from stream.kafka.cluster import Cluster
 from stream.kafka.topics import Topics
-from stream.observe import terminal
-from stream.observe.metrics import ForwarderMetrics
-from stream.pipeline.alert import hashed
-from stream.subscribe.alertmanager import PATH, Alertmanagers
-from stream.subscribe.endpoint import Endpoint
-from stream.subscribe.forwarder import Forwarder, Tally
-from stream.subscribe.outlet import Outlet
-from stream.subscribe.selection import Filter, Selection
-from stream.subscribe.subscription import Subscription
-from stream.subscribe.webhook import Webhook
+from stream.sinks.alertmanager import PATH, Alertmanagers
+from stream.sinks.endpoint import Endpoint
+from stream.sinks.forwarder import Forwarder, Tally
+from stream.sinks.outlet import Outlet
+from stream.sinks.selection import Filter, Selection
+from stream.sinks.subscription import Subscription
+from stream.sinks.webhook import Webhook
+from stream.telemetry import terminal
+from stream.telemetry.metrics import ForwarderMetrics
 
 log = logging.getLogger(__name__)
 

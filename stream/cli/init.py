@@ -8,13 +8,13 @@ from decimal import Decimal
 from typing import Any
 
 from stream.cli import sources
+from stream.config.settings import DURATIONS, Settings
 from stream.errors import Failure
-from stream.events.decoder import Decoder
-from stream.events.roles import Role
-from stream.events.schema import Schema
-from stream.observe import terminal
+from stream.pipeline.decoder import Decoder
 from stream.pipeline.notices import missing_inputs
-from stream.settings import DURATIONS, Settings
+from stream.pipeline.roles import Role
+from stream.pipeline.schema import Schema
+from stream.telemetry import terminal
 
 ENOUGH = 10_000  # records
 SUGGESTIONS = {

@@ -11,8 +11,8 @@ from typing import Any, cast
 import click
 
 from detectors.options import DEFAULT, FITTED, SERIES
+from stream.config.settings import Settings, parse_budget, parse_duration, parse_names
 from stream.errors import BadSetting
-from stream.settings import Settings, parse_budget, parse_duration, parse_names
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -302,7 +302,7 @@ def _digest(path: str) -> str:
 
 
 def registry(command: Command) -> Command:
-    """The command receives `registry`: the client's settings for `stream.registry.Translator`, empty if unused."""
+    """The command receives `registry`: the client's settings for the `Translator`, empty if unused."""
 
     @option("--schema-registry", metavar="URL", help="Read Avro, Protobuf and JSON Schema through this registry.")
     @option(

@@ -7,20 +7,20 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from stream.alerts.tracker import Origin
 from stream.cli import sources
 from stream.cli.scores import ScoreWriter
+from stream.config.settings import Settings
 from stream.errors import BadSetting, Failure
 from stream.evaluation import summary
 from stream.evaluation.labels import blind_to
 from stream.evaluation.review import Review
-from stream.observe import terminal
-from stream.observe.monitor import Monitor
-from stream.pipeline.ledger import Origin
 from stream.pipeline.notices import missing_inputs
 from stream.pipeline.pipeline import Pipeline
 from stream.reference import new_pipeline
-from stream.settings import Settings
-from stream.views.report import Report
+from stream.telemetry import terminal
+from stream.telemetry.monitor import Monitor
+from stream.web.report import Report
 
 
 def main(

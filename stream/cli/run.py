@@ -11,29 +11,29 @@ from typing import Any, TypeVar
 import msgspec
 from confluent_kafka import KafkaException
 
+from stream.alerts.message import Alert
 from stream.cli.signals import stop_on_signals
 from stream.cli.threads import alongside
+from stream.formats.registry import RegistryOutage, Translator
 from stream.kafka import secrets
+from stream.kafka.bootstrap import Bootstrap
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Feed, Translate
-from stream.kafka.founding import Founding
 from stream.kafka.job import Job
-from stream.kafka.member import Loner, Member
+from stream.kafka.member import Member, StaticAssignment
 from stream.kafka.publisher import AtLeastOnce, Publisher, Result, Transactional, Write
 from stream.kafka.repartition.feed import RoutedFeed
 from stream.kafka.repartition.inspector import Inspector
 from stream.kafka.repartition.router import Router
 from stream.kafka.repartition.sample import choose_route
-from stream.kafka.state.charter import Charter, Route
+from stream.kafka.state.metadata import GroupMetadata, Route
 from stream.kafka.state.store import KafkaStore, MemoryStore
 from stream.kafka.topics import Topics
 from stream.kafka.worker import Worker
-from stream.observe import terminal
-from stream.observe.monitor import Monitor
-from stream.observe.server import serving
-from stream.pipeline.alert import Alert
 from stream.reference import taught
-from stream.registry import RegistryOutage, Translator
+from stream.telemetry import terminal
+from stream.telemetry.monitor import Monitor
+from stream.telemetry.server import serving
 
 Value = TypeVar("Value")
 
@@ -63,16 +63,16 @@ def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop
         monitor.joined = True  # there is nothing that it is not ready for
         _pause(monitor, stop, connected=True)
 
-    def found() -> tuple[Founding, Charter]:
+    def found() -> tuple[Bootstrap, GroupMetadata]:
         route = partial(choose_route, topics, job, Inspector(job.settings, translate), wait=wait_for_events)
-        founding = Founding(topics, job, route)
-        return founding, founding.charter()
+        bootstrap = Bootstrap(topics, job, route)
+        return bootstrap, bootstrap.charter()
 
     cluster = topics.cluster
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
-    founding, charter = _patiently(found, cluster, monitor, stop)
+    bootstrap, charter = _patiently(found, cluster, monitor, stop)
     monitor.joined, routed = False, charter.route is not Route.DIRECT
-    feed = (RoutedFeed if routed else Feed)(cluster, job, charter, translate, founding.count_partitions)
+    feed = (RoutedFeed if routed else Feed)(cluster, job, charter, translate, bootstrap.count_partitions)
     store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, charter.state_partitions)
     worker = Worker(feed, store, publisher, partial(Member, cluster, job.group, feed.topic), monitor)
     log.info("Alerts go to %s.", job.alerts_topic)
@@ -84,12 +84,14 @@ def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop
 
 
 def _rehearse(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
-    founding = Founding(topics, job, lambda _: Route.DIRECT)
-    charter = _patiently(founding.draft, topics.cluster, monitor, stop)
+    bootstrap = Bootstrap(topics, job, lambda _: Route.DIRECT)
+    charter = _patiently(bootstrap.draft, topics.cluster, monitor, stop)
     if job.needs_grouping and charter.partitions > 1:
         log.warning("A dry run cannot repartition. Its alerts are those of `run` only if `run` need not either.")
-    feed = Feed(topics.cluster, job, charter, translate, founding.count_partitions)
-    Worker(feed, MemoryStore(), _Printer(job), partial(Loner, lambda: feed.input_partitions), monitor).run(stop)
+    feed = Feed(topics.cluster, job, charter, translate, bootstrap.count_partitions)
+    Worker(feed, MemoryStore(), _Printer(job), partial(StaticAssignment, lambda: feed.input_partitions), monitor).run(
+        stop
+    )
 
 
 def _publisher(cluster: Cluster, job: Job) -> Publisher:

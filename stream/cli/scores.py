@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from detectors.arrays import Floats
-from stream.events.records import Category
-from stream.pipeline.judge import shown
-from stream.pipeline.outcome import Scored
-from stream.settings import Settings
+from stream.config.settings import Settings
+from stream.formats.records import Category
+from stream.pipeline.builder import shown
+from stream.pipeline.result import Scored
 
 # A spreadsheet would run these as formulas, or turn them into numbers and dates that read differently.
 NOT_LEFT_ALONE = re.compile(r"\s*[=+\-@']|[\t\r\n]|(?!(0|[1-9]\d{0,10})\Z)[\d.,:/ -]+([eE][-+]?\d+)?\Z")

@@ -3,14 +3,14 @@
 import time
 from itertools import chain, repeat
 
+from stream.config.settings import MESSAGE_KEY, parse_names
 from stream.errors import BadSetting, Failure
-from stream.events.keys import KeyReader
-from stream.files import read_events
+from stream.formats.files import read_events
 from stream.kafka.cluster import Cluster
+from stream.kafka.message_keys import KeyReader
 from stream.kafka.sender import Sender
 from stream.kafka.topics import Topics
-from stream.observe import terminal
-from stream.settings import MESSAGE_KEY, parse_names
+from stream.telemetry import terminal
 
 
 def main(file: str, brokers: str, topic: str, kafka: dict[str, str], key: str | None, partitions: int) -> None:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Event
 
+from stream.alerts.tracker import Origin
 from stream.cli.signals import stop_on_signals
+from stream.config.settings import Settings
 from stream.errors import BadSetting, Failure
-from stream.events.records import Records
-from stream.files import read_events
+from stream.formats.files import read_events
+from stream.formats.records import Records
+from stream.formats.registry import RegistryOutage, Translator
 from stream.kafka import secrets
-from stream.pipeline.ledger import Origin
-from stream.registry import RegistryOutage, Translator
-from stream.settings import Settings
 
 GROUP = "replay"
 LONGEST_OUTAGE = 120.0  # seconds of the registry's; somebody is waiting for these commands to end

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from detectors.incidents import Turn
-from stream.pipeline.alert import Alert
-from stream.pipeline.judge import shown
-from stream.pipeline.outcome import Scored
+from stream.alerts.message import Alert
+from stream.pipeline.builder import shown
+from stream.pipeline.result import Scored
 
 
 class Cause(NamedTuple):

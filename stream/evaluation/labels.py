@@ -9,13 +9,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from detectors.arrays import Flags
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.events.decoder import Decoder
-from stream.events.records import Category, Records
-from stream.events.schema import Schema, covers
-from stream.events.values import is_blank, to_number
-from stream.pipeline.outcome import Aggregated, Scored
-from stream.settings import Settings
+from stream.formats.records import Category, Records
+from stream.formats.values import is_blank, to_number
+from stream.pipeline.decoder import Decoder
+from stream.pipeline.result import Aggregated, Scored
+from stream.pipeline.schema import Schema, covers
 
 
 def blind_to(label: str, settings: Settings) -> Settings:

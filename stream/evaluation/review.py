@@ -1,14 +1,14 @@
 """Follows a replay, to say afterwards how it did."""
 
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
 from stream.errors import BadSetting
 from stream.evaluation.accuracy import Accuracy
 from stream.evaluation.labels import Labels
 from stream.evaluation.top import Top
 from stream.evaluation.track import Track
-from stream.events.records import Records
-from stream.pipeline.ledger import Origin
-from stream.pipeline.outcome import Outcome
-from stream.settings import Settings
+from stream.formats.records import Records
+from stream.pipeline.result import BatchResult
 
 
 class Review:
@@ -18,7 +18,7 @@ class Review:
         self.settings, self.label, self.top = settings, label, Top(top)
         self.tracks: dict[Origin, Track] = {}
 
-    def add(self, origin: Origin, records: Records, outcome: Outcome) -> None:
+    def add(self, origin: Origin, records: Records, outcome: BatchResult) -> None:
         for scored in outcome.scored:
             self.top.add(origin.partition, scored)
         if self.label:

@@ -2,10 +2,10 @@
 
 import math
 
+from stream.alerts.wording import duration, rounded
 from stream.evaluation.accuracy import Accuracy
 from stream.evaluation.top import Entry, Top
-from stream.events.times import iso
-from stream.pipeline.wording import duration, rounded
+from stream.formats.times import iso
 
 BUDGET_HEADINGS = ("Budget", "Pages", "Caught", "False a day", "Time to detect")
 ESTIMATE = "An estimate: it keeps these scores, and does not group storms. Replay with --budget to be sure."

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream.pipeline.judge import shown
-from stream.pipeline.outcome import Detail, Scored
+from stream.pipeline.builder import shown
+from stream.pipeline.result import Detail, Scored
 
 
 @dataclass

@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import Array, Flags, Singles
 from stream.evaluation.causes import causes
 from stream.evaluation.labels import Labels
-from stream.pipeline.outcome import Outcome
+from stream.pipeline.result import BatchResult
 
 ROW = np.dtype([("elapsed", "f8"), ("gap", "f4"), ("score", "f4"), ("slot", "i4"), ("label", "?"), ("flagged", "?")])
 
@@ -43,7 +43,7 @@ class Track:
         self.other_pages = 0  # for a silence or a storm, which has no row to bear a label
         self.unscored_labels = 0
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: BatchResult) -> None:
         starts = []
         for scored in outcome.scored:
             starts.append(len(self.packed) // ROW.itemsize)

@@ -14,7 +14,7 @@ from confluent_kafka import Consumer, KafkaError, Message
 
 from detectors.arrays import Floats
 from stream.errors import Failure
-from stream.events.records import Records
+from stream.formats.records import Records
 
 BATCH = 8192
 WAIT = 0.04  # seconds; `consume()` waits this long unless the batch fills, and signals wait for it

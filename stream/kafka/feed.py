@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from stream.events.records import Records
+from stream.alerts.message import Source
+from stream.formats.records import Records
 from stream.kafka import offsets
 from stream.kafka.batches import Batch
 from stream.kafka.cluster import Cluster
 from stream.kafka.job import Job
-from stream.kafka.state.charter import Charter
-from stream.pipeline.alert import Source
+from stream.kafka.state.metadata import GroupMetadata
 
 Translate = Callable[[Records], Records]  # into JSON
 
@@ -21,9 +21,11 @@ class Feed:
 
     cluster: Cluster
     job: Job
-    charter: Charter
+    charter: GroupMetadata
     translate: Translate = lambda records: records
-    count_partitions: Callable[[Charter], int] = lambda charter: charter.partitions  # raises if it no longer holds
+    count_partitions: Callable[[GroupMetadata], int] = lambda charter: (
+        charter.partitions
+    )  # raises if it no longer holds
 
     def __post_init__(self) -> None:
         self.topic, self.admin, self.input_partitions = self.job.topic, self.cluster.admin(), self.charter.partitions

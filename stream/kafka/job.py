@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.settings import Settings
 
 
 @dataclass(frozen=True)

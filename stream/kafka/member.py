@@ -80,7 +80,7 @@ class Member:
             listener([each.partition for each in partitions])
 
 
-class Loner:
+class StaticAssignment:
     """Owns every partition, and joins no group."""
 
     def __init__(self, count_partitions: Callable[[], int], owner: Owner) -> None:

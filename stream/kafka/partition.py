@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from confluent_kafka import TopicPartition
 from msgspec.structs import replace
 
-from stream.events.records import Records
-from stream.kafka import letters
+from stream.alerts.message import Alert
+from stream.formats.records import Records
+from stream.kafka import serializers
 from stream.kafka.batches import Batch
 from stream.kafka.feed import Feed
-from stream.kafka.letters import Report
 from stream.kafka.publisher import Write
 from stream.kafka.resume import UNTIL_TOLD, Past, Start, signature
+from stream.kafka.serializers import Report
+from stream.kafka.state.checkpoints import CheckpointWriter
 from stream.kafka.state.format import Change, Tick
-from stream.kafka.state.journal import Journal
-from stream.observe.monitor import Monitor
-from stream.pipeline.alert import Alert
-from stream.pipeline.outcome import Outcome
+from stream.pipeline.result import BatchResult
+from stream.telemetry.monitor import Monitor
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,11 @@ class Partition:
 
     def __init__(self, number: int, start: Start, feed: Feed, monitor: Monitor) -> None:
         self.number, self.feed, self.job, self.monitor = number, feed, feed.job, monitor
-        self.pipeline, self.incidents, self.journal = start.pipeline, start.incidents, Journal(start.checkpoint)
+        self.pipeline, self.incidents, self.journal = (
+            start.pipeline,
+            start.incidents,
+            CheckpointWriter(start.checkpoint),
+        )
         self.position, self.alert_from, self.past, self.ticks = (
             start.position,
             start.alert_from,
@@ -154,21 +158,21 @@ class Partition:
             self.snapshot()
         log.info("Partition %d: alerting from offset %d.", self.number, self.position)
 
-    def _take(self, outcome: Outcome, batch: Batch) -> None:
+    def _take(self, outcome: BatchResult, batch: Batch) -> None:
         self.monitor.processed(outcome)
         alerts = [self._traced(alert, batch) for alert in outcome.alerts]
         self.monitor.recorder.record(self.number, outcome, alerts)
         self._publish(alerts)
-        self.pending.output += [letters.flagged(self.job, self._traced(each, batch)) for each in outcome.flagged]
+        self.pending.output += [serializers.flagged(self.job, self._traced(each, batch)) for each in outcome.flagged]
         for reject in outcome.rejects:
-            self.pending.output.append(letters.dead(self.job, self.feed.source(batch, reject.offset), reject))
+            self.pending.output.append(serializers.dead(self.job, self.feed.source(batch, reject.offset), reject))
 
     def _traced(self, report: Report, batch: Batch) -> Report:
-        return letters.fitted(replace(report, source=self.feed.source(batch, report.source.offset)))
+        return serializers.fitted(replace(report, source=self.feed.source(batch, report.source.offset)))
 
     def _publish(self, alerts: Iterable[Alert]) -> None:
         for alert in alerts:
             admitted, changes = self.incidents.admit(alert)
             self.pending.alerts += admitted
-            self.pending.output += [letters.alert(self.job, each) for each in admitted]
+            self.pending.output += [serializers.alert(self.job, each) for each in admitted]
             self.pending.changes += changes

@@ -9,14 +9,14 @@ from functools import partial
 from confluent_kafka import TopicPartition
 from msgspec.structs import replace
 
+from stream.alerts.tracker import Origin
 from stream.errors import Failure
 from stream.kafka.job import Job
-from stream.kafka.state import journal
-from stream.kafka.state.charter import Charter, Route
+from stream.kafka.state import checkpoints
 from stream.kafka.state.format import Checkpoint, Tick, damaged
 from stream.kafka.state.incidents import OpenIncidents
+from stream.kafka.state.metadata import GroupMetadata, Route
 from stream.kafka.state.store import Stored
-from stream.pipeline.ledger import Origin
 from stream.pipeline.pipeline import Pipeline
 from stream.reference import new_pipeline
 
@@ -48,9 +48,9 @@ class Start:
     committed: TopicPartition | None = None
 
 
-def resume(job: Job, charter: Charter, partition: int, stored: Stored, low: int, high: int) -> Start:
+def resume(job: Job, charter: GroupMetadata, partition: int, stored: Stored, low: int, high: int) -> Start:
     """`low` and `high` are the log's beginning and end."""
-    old = journal.read_checkpoint(stored.records) or Checkpoint()
+    old = checkpoints.read_checkpoint(stored.records) or Checkpoint()
     if old.epoch > charter.epoch:
         raise Failure(f"The group {job.group} has been started anew with --relearn. Restart this worker to match it.")
     _check_complete(job, charter, partition, stored, old)
@@ -78,10 +78,10 @@ def resume(job: Job, charter: Charter, partition: int, stored: Stored, low: int,
         if old.snapshot.offset < min(position, done):
             log.warning("Partition %d: the models miss some records since their last snapshot.", partition)
         return start(
-            journal.read_pipeline(stored.records, old.snapshot),
+            checkpoints.read_pipeline(stored.records, old.snapshot),
             position=position,
             alert_from=alert_from,
-            ticks=deque(journal.read_ticks(stored.records, old.ticks)),
+            ticks=deque(checkpoints.read_ticks(stored.records, old.ticks)),
             past=Past.REPLAYED if position == old.snapshot.offset else Past.INCOMPLETE,
         )
 
@@ -97,7 +97,7 @@ def _reset_to(stored: Stored) -> int | None:
     return committed.offset if committed and not (committed.metadata or "").startswith(SIGNATURE) else None
 
 
-def _check_complete(job: Job, charter: Charter, partition: int, stored: Stored, checkpoint: Checkpoint) -> None:
+def _check_complete(job: Job, charter: GroupMetadata, partition: int, stored: Stored, checkpoint: Checkpoint) -> None:
     """The group's offset is committed with each checkpoint, so it shows if the state topic has lost its tail."""
     if job.exactly_once and stored.committed and _reset_to(stored) is None:
         log_name, _, serial = (stored.committed.metadata or "").removeprefix(SIGNATURE).rpartition(" ")

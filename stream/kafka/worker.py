@@ -15,16 +15,16 @@ from threading import Event
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
+from stream.formats.registry import RegistryOutage
 from stream.kafka.batches import BATCH, WAIT, Batch, consume
+from stream.kafka.end_offsets import EndOffsetPoller
 from stream.kafka.feed import Feed
-from stream.kafka.lookout import Lookout
-from stream.kafka.member import Loner, Member, Owner
+from stream.kafka.member import Member, Owner, StaticAssignment
 from stream.kafka.partition import Partition
 from stream.kafka.publisher import Publisher, Result
 from stream.kafka.restorer import Restorer
 from stream.kafka.state.store import Store
-from stream.observe.monitor import Monitor
-from stream.registry import RegistryOutage
+from stream.telemetry.monitor import Monitor
 
 QUIET_SECONDS, BEHIND_SECONDS = 1.0, 0.25  # between commits, with nothing to publish, and while working off a backlog
 BEHIND = 8 * BATCH  # records
@@ -38,7 +38,12 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, feed: Feed, store: Store, publisher: Publisher, join: Callable[[Owner], Member | Loner], monitor: Monitor
+        self,
+        feed: Feed,
+        store: Store,
+        publisher: Publisher,
+        join: Callable[[Owner], Member | StaticAssignment],
+        monitor: Monitor,
     ) -> None:
         self.feed, self.job, self.store, self.publisher, self.monitor = feed, feed.job, store, publisher, monitor
         self.restorer, self.member = Restorer(feed, store), join(self)
@@ -57,8 +62,8 @@ class Worker:
             stack.callback(lambda: self.consumer.close())
             stack.enter_context(closing(self.member))
             stack.enter_context(closing(self.restorer))
-            lookout = Lookout(self.feed, done := Event())
-            lookout.start()
+            poller = EndOffsetPoller(self.feed, done := Event())
+            poller.start()
             stack.callback(done.set)
             while not stop.is_set() and not (self.job.exit_at_end and self._finished()):
                 self.member.poll()
@@ -67,7 +72,7 @@ class Worker:
                     stop.wait(WAIT)
                 for batch in consume(self.consumer) if self.owned else ():
                     self._process(batch)
-                self._heed(lookout)
+                self._heed(poller)
                 self._commit_if_due()
             self._hand_over(list(self.owned.values()))
 
@@ -128,13 +133,13 @@ class Worker:
         self.monitor.timed(time.monotonic() - began, batch.newest and time.time() - batch.newest)
         self._show(partition)
 
-    def _heed(self, lookout: Lookout) -> None:
-        for number, end, seconds in lookout.idle():
+    def _heed(self, poller: EndOffsetPoller) -> None:
+        for number, end, seconds in poller.idle():
             if self.job.ticks and number in self.owned:
                 self.owned[number].idle(end, seconds)
                 self._show(self.owned[number])
-        lookout.partitions = list(self.owned)
-        self.monitor.beat(connected=lookout.connected and self.refused_since is None and not self.resting)
+        poller.partitions = list(self.owned)
+        self.monitor.beat(connected=poller.connected and self.refused_since is None and not self.resting)
 
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]

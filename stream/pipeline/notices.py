@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream.events.records import Events, Fault
-from stream.events.roles import Role, time_rank
-from stream.events.schema import PATIENCE, Schema
-from stream.events.values import MOST_FIELDS
-from stream.pipeline.outcome import Outcome
-from stream.settings import Settings
+from stream.config.settings import Settings
+from stream.formats.records import Events, Fault
+from stream.formats.values import MOST_FIELDS
+from stream.pipeline.result import BatchResult
+from stream.pipeline.roles import Role, time_rank
+from stream.pipeline.schema import PATIENCE, Schema
 
 NARROWEST_FILTER = 100_000  # events in a row that a filter may pass over without a warning
 
@@ -23,7 +23,7 @@ class Notices:
     unmatched: int = 0
     missing: dict[str, int] = field(default_factory=dict)  # for each scored number, the events since its last value
 
-    def on_schema(self, schema: Schema, settings: Settings, outcome: Outcome) -> None:
+    def on_schema(self, schema: Schema, settings: Settings, outcome: BatchResult) -> None:
         decided = [name for name, found in schema.fields.items() if found.role is not Role.UNDECIDED]
         if not schema.sampled and len(decided) < len(schema.fields):
             return  # the rest will follow shortly, and all belong in one line
@@ -46,7 +46,7 @@ class Notices:
                     "Kafka's timestamps are used, or one a second for a file. See --time and --time-format."
                 )
 
-    def on_events(self, events: Events, schema: Schema, settings: Settings, seen: int, outcome: Outcome) -> None:
+    def on_events(self, events: Events, schema: Schema, settings: Settings, seen: int, outcome: BatchResult) -> None:
         """`seen` events came before these."""
         self.unread = 0 if len(events) else self.unread + len(events.rejects)
         if self.unread >= PATIENCE // 10:
@@ -70,7 +70,7 @@ class Notices:
                 elif before < NARROWEST_FILTER <= self.missing[name]:
                     outcome.warnings.append(f"{name!r} has held no number for {NARROWEST_FILTER:,} events or more.")
 
-    def on_filter(self, events: int, matched: int, outcome: Outcome) -> None:
+    def on_filter(self, events: int, matched: int, outcome: BatchResult) -> None:
         outcome.filtered += events - matched
         self.unmatched = 0 if matched else self.unmatched + events
         if self.unmatched >= NARROWEST_FILTER:

@@ -8,24 +8,25 @@ from typing import Self
 import numpy as np
 
 from detectors.arrays import Array, Flags, Floats, Ints
-from detectors.model import Model, Rows
+from detectors.model import Model
+from detectors.rows import Rows
 from detectors.silence import Silence
 from detectors.threshold import Threshold
-from stream.events.clock import LEAP_SECONDS, Clock
-from stream.events.decoder import Decoder
-from stream.events.names import Names
-from stream.events.records import Events, Records
-from stream.events.roles import Role
-from stream.events.schema import Schema, covers
-from stream.events.times import to_local
-from stream.pipeline import snapshot
-from stream.pipeline.judge import Batch, Judge, shown
-from stream.pipeline.ledger import Ledger, Origin
+from stream.alerts.tracker import AlertTracker, Origin
+from stream.config.settings import Settings, Span
+from stream.formats.records import Events, Records
+from stream.formats.times import to_local
+from stream.pipeline.builder import AlertBuilder, Batch, shown
+from stream.pipeline.clock import LEAP_SECONDS, Clock
+from stream.pipeline.decoder import Decoder
+from stream.pipeline.interner import Interner
 from stream.pipeline.notices import Notices
-from stream.pipeline.outcome import Aggregated, Outcome, Scored
-from stream.settings import Settings, Span
-from stream.windows.plan import Plan
-from stream.windows.windows import Arrivals, Closed, Windows
+from stream.pipeline.result import Aggregated, BatchResult, Scored
+from stream.pipeline.roles import Role
+from stream.pipeline.schema import Schema, covers
+from stream.pipeline.windows.plan import Plan
+from stream.pipeline.windows.windows import Arrivals, Closed, Windows
+from stream.state import snapshot
 
 MOST_KEYS, MOST_CATEGORIES = 1_000_000, 50_000
 EVICTION_ROWS = 16_384  # limits are enforced at multiples of this many events
@@ -37,11 +38,11 @@ class Pipeline:
 
     settings: Settings
     model: Model
-    ledger: Ledger
+    ledger: AlertTracker
     schema: Schema = field(default_factory=Schema)
     clock: Clock = field(default_factory=Clock)
-    keys: Names = field(default_factory=Names)
-    categories: dict[int, Names] = field(default_factory=dict)  # by column
+    keys: Interner = field(default_factory=Interner)
+    categories: dict[int, Interner] = field(default_factory=dict)  # by column
     windows: Windows = field(default_factory=Windows)
     silence: Silence = field(default_factory=Silence)
     notices: Notices = field(default_factory=Notices)
@@ -55,7 +56,7 @@ class Pipeline:
     @classmethod
     def new(cls, settings: Settings, origin: Origin) -> Self:
         threshold = Threshold(settings.budget, origin.partitions, settings.contamination, settings.threshold)
-        return cls(settings, Model.new(settings.options, threshold), Ledger(origin, settings.digest))
+        return cls(settings, Model.new(settings.options, threshold), AlertTracker(origin, settings.digest))
 
     @classmethod
     def restore(cls, saved: bytes) -> Self:
@@ -77,7 +78,7 @@ class Pipeline:
         """Take the records so far as what is normal for good, and start on a stream with times of its own."""
         self.model.threshold.partitions = origin.partitions
         self.model.freeze()
-        self.ledger, self.clock = Ledger(origin, self.settings.digest), Clock()
+        self.ledger, self.clock = AlertTracker(origin, self.settings.digest), Clock()
         self.windows, self.silence, self.notices = Windows(), Silence(), Notices()
 
     @property
@@ -92,7 +93,7 @@ class Pipeline:
         deadline = min(self.ledger.storm_due, self.silence.deadline if self.settings.silence else np.inf)
         return windows if deadline == np.inf else min(windows, self.now + max(deadline - self.clock.elapsed, 0) + 1e-3)
 
-    def process(self, records: Records, flag: bool = False) -> Outcome:
+    def process(self, records: Records, flag: bool = False) -> BatchResult:
         """With `flag`, the outcome also explains every anomalous event or window."""
         judge, strays, late = self._judge(flag), self.clock.strays, self.windows.late
         outcome = judge.outcome
@@ -117,7 +118,7 @@ class Pipeline:
             )
         return outcome
 
-    def tick(self, next_offset: int, time: float, flag: bool = False) -> Outcome:
+    def tick(self, next_offset: int, time: float, flag: bool = False) -> BatchResult:
         """Move event time to `time` on a partition that has nothing at `next_offset`."""
         judge, offset = self._judge(flag), max(next_offset - 1, 0)
         if time > self.now:
@@ -131,15 +132,15 @@ class Pipeline:
                 judge.outcome.alerts += self.ledger.storm(offset, time)
         return judge.outcome
 
-    def _judge(self, flag: bool) -> Judge:
-        return Judge(self.model, self.ledger, self.keys, self.settings, flag)
+    def _judge(self, flag: bool) -> AlertBuilder:
+        return AlertBuilder(self.model, self.ledger, self.keys, self.settings, flag)
 
     def _current_plan(self) -> Plan:
         if self._planned != len(self.schema.columns):
             self._plan, self._planned = Plan(self.schema, self.settings), len(self.schema.columns)
         return self._plan
 
-    def _take(self, records: Records, events: Events, judge: Judge) -> None:
+    def _take(self, records: Records, events: Events, judge: AlertBuilder) -> None:
         settings, span, offsets = self.settings, self.settings.span, records.offsets[events.places]
         if not self.schema.knows_time(settings):
             untimed = Scored(offsets, np.full(len(events), np.nan), events.keys)
@@ -173,14 +174,14 @@ class Pipeline:
     def _coded(self, events: Events, wanted: Flags) -> Floats:
         for j, name in enumerate(self.schema.columns):
             if self.schema.fields[name].role is Role.CATEGORY:
-                names = self.categories.setdefault(j, Names())
+                names = self.categories.setdefault(j, Interner())
                 codes = names.slots(events.cells[name], self.events + np.flatnonzero(wanted))
                 events.numbers[:, j] = np.where(codes, codes, np.nan)
             if any(covers(kept, name) for kept in self.settings.keep):
                 events.numbers[:, j] = np.nan  # it was scored before these settings were adopted
         return events.numbers
 
-    def _judge_windows(self, closings: Iterator[Closed], span: Span, judge: Judge) -> None:
+    def _judge_windows(self, closings: Iterator[Closed], span: Span, judge: AlertBuilder) -> None:
         names = [formula.name for formula in self._plan.scored]
         for closed in closings:
             keys = list(map(self.keys.names.__getitem__, closed.slots.tolist())) if self.settings.key else None
@@ -191,16 +192,17 @@ class Pipeline:
             if unscored:
                 judge.outcome.scored.append(about.part(slice(unscored)))
             local = to_local(closed.ends - span.length, self._decoder.zone)
-            rows = Rows(closed.elapsed, local, closed.slots, closed.values)[whole]
+            rows = Rows(closed.elapsed, local, closed.slots, closed.values, counts=closed.supports)[whole]
             if len(rows):
-                judge.judge(Batch(rows, about.part(whole), names, self.windows.latest_of(closed.offsets[whole, 1])))
+                record = self.windows.latest_of(closed.offsets[whole, 1])
+                judge.judge(Batch(rows, about.part(whole), names, record, functions=self._plan.functions))
 
-    def _report_silence(self, turns: Array, offsets: Ints, now: Floats, outcome: Outcome) -> None:
+    def _report_silence(self, turns: Array, offsets: Ints, now: Floats, outcome: BatchResult) -> None:
         for turn in turns:
             key, row = shown(self.keys.names[turn["slot"]]), turn["row"]
             outcome.alerts.append(self.ledger.silence(turn, key, int(offsets[row]), float(now[row])))
 
-    def _evict(self, offset: int, outcome: Outcome) -> None:
+    def _evict(self, offset: int, outcome: BatchResult) -> None:
         for j, names in self.categories.items():
             self.model.rarities[j].forget(names.evict(MOST_CATEGORIES))
         if (span := self.settings.span) and not self.clock.in_doubt:
@@ -208,6 +210,7 @@ class Pipeline:
         if len(idle := self.keys.evict(MOST_KEYS)):
             outcome.evicted += len(idle)
             self.windows.forget(idle)
+            self.model.forget_sources(idle)
             outcome.alerts += self.ledger.expire(
                 self.model.forget_keys(idle), self.silence.forget(idle), offset, self.now
             )

@@ -14,13 +14,13 @@ from threading import Event
 from confluent_kafka import KafkaException
 
 from deploy.kafka import local
+from stream.config.settings import Settings
 from stream.kafka import layout, offsets
 from stream.kafka.cluster import Cluster
 from stream.kafka.repartition import envelope
 from stream.kafka.topics import Topics
-from stream.settings import Settings
 from tests.chaos import load, verdict
-from tests.chaos.crew import Crew
+from tests.chaos.pool import WorkerPool
 from tests.support.commands import ANY_PORT, eventually, isowatch
 from tests.support.kafka import SESSION_SECONDS, read_all
 
@@ -82,10 +82,10 @@ class Trial:
             for group, mode in self.groups.items():
                 # The verdict needs every tick that was ever recorded.
                 self.topics.ensure(f"{group}.state", 4, layout.COMPACTED | {"min.compaction.lag.ms": str(10**9)})
-                crew = Crew(self._arguments(group, MODES[mode]), logs, mode, broken=break_commit)
-                self.crews.append(stack.enter_context(closing(crew)))
+                pool = WorkerPool(self._arguments(group, MODES[mode]), logs, mode, broken=break_commit)
+                self.crews.append(stack.enter_context(closing(pool)))
                 for _ in range(WORKERS):
-                    crew.join()
+                    pool.join()
             while self.faults.total() < faults and not enough.is_set():
                 self._await_progress()
                 time.sleep(rng.uniform(0, 1))
@@ -116,16 +116,16 @@ class Trial:
             fault = "leave"
         self.faults[fault] += 1
         print(f"Fault {self.faults.total()}: {fault}", flush=True)
-        victims = {crew: crew.pick(chance) for crew in self.crews}
-        for crew, worker in victims.items():
+        victims = {pool: pool.pick(chance) for pool in self.crews}
+        for pool, worker in victims.items():
             match fault:
                 case "kill -9":
-                    crew.kill(worker)
-                    crew.join()
+                    pool.kill(worker)
+                    pool.join()
                 case "leave":
-                    crew.leave(worker)
+                    pool.leave(worker)
                 case "join":
-                    crew.join()
+                    pool.join()
                 case "SIGSTOP":
                     worker.send_signal(signal.SIGSTOP)
         if fault == "SIGSTOP":
@@ -147,8 +147,8 @@ class Trial:
 
     def _until(self, condition):
         def holds():
-            for crew in self.crews:
-                crew.check()
+            for pool in self.crews:
+                pool.check()
             with suppress(KafkaException):
                 return condition()
 
@@ -172,9 +172,9 @@ class Trial:
             if MODES[mode].routed:
                 self._await_end(f"{group}.router", self.topic)
             self._await_end(group, self._watched(group))
-        for crew in self.crews:
-            for worker in list(crew.workers):
-                crew.leave(worker)
+        for pool in self.crews:
+            for worker in list(pool.workers):
+                pool.leave(worker)
 
     def _judge(self, group, name):
         mode, got, ticks = (

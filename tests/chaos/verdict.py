@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import msgspec
 
+from stream.alerts.tracker import Origin
 from stream.kafka.batches import Batch
 from stream.kafka.repartition import envelope
 from stream.kafka.state.format import TICK, Tick, decode
-from stream.pipeline.ledger import Origin
 from stream.pipeline.pipeline import Pipeline
 from tests.support.kafka import read_all
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from stream.observe.terminal import plain
+from stream.telemetry.terminal import plain
 from tests.support.commands import isowatch, json_lines, write_lines
 from tests.support.streams import events
 

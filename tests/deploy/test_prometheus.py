@@ -6,7 +6,7 @@ import subprocess
 
 import requests
 
-from stream.observe.catalogue import with_tables
+from stream.telemetry.catalogue import with_tables
 from tests.support.commands import ANY_PORT, background, eventually, isowatch, write_lines
 from tests.support.servers import DEPLOY, ROOT, program, prometheus, read_yaml, receiving
 from tests.support.streams import events

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.settings import Settings
 from tests.support.detection import paged
 from tests.support.streams import events, replay
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from stream.pipeline.ledger import Origin
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
 from stream.reference import new_pipeline
-from stream.settings import Settings
 from tests.support.commands import write_lines
 from tests.support.detection import at_most, paged, wandering
 from tests.support.streams import events, replay

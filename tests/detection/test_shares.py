@@ -5,8 +5,9 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from detectors.model import Model, Rows
+from detectors.model import Model
 from detectors.options import Options
+from detectors.rows import Rows
 from detectors.threshold import Threshold
 from tests.support.detection import paged
 from tests.support.streams import events, replay

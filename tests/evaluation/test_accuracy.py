@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings, parse_budget
 from stream.errors import BadSetting
 from stream.evaluation.labels import blind_to
 from stream.evaluation.ranking import Ranking
 from stream.evaluation.review import Review
-from stream.events.records import Records
-from stream.pipeline.ledger import Origin
+from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings, parse_budget
 from tests.support.streams import events, replay, timed
 
 ORIGIN = Origin("events", "test")

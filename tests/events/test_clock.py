@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stream.events.clock import Clock
+from stream.pipeline.clock import Clock
 from tests.support.streams import START
 
 

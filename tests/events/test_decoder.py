@@ -5,11 +5,11 @@ import uuid
 import numpy as np
 import pytest
 
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.events.decoder import Decoder
-from stream.events.records import Records
-from stream.events.schema import SAMPLE, Schema
-from stream.settings import Settings
+from stream.formats.records import Records
+from stream.pipeline.decoder import Decoder
+from stream.pipeline.schema import SAMPLE, Schema
 from tests.support.streams import START
 
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.events import values
-from stream.events.records import Records
-from stream.settings import Settings
+from stream.formats import values
+from stream.formats.records import Records
 from tests.support.streams import START, events, new_pipeline, replay
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from stream.events.packing import to_array
+from stream.formats.packing import to_array
 
 
 @pytest.mark.parametrize("count", [0, 15, 16, 70_000])

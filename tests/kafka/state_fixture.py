@@ -9,11 +9,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from stream.kafka.state.charter import Charter
+from stream.kafka.state.checkpoints import CheckpointWriter
 from stream.kafka.state.format import FORMAT, Checkpoint, Tick, encode
 from stream.kafka.state.incidents import OpenIncidents
-from stream.kafka.state.journal import Journal
-from stream.pipeline import snapshot
+from stream.kafka.state.metadata import GroupMetadata
+from stream.state import snapshot
 from tests.support.groups import fleet
 from tests.support.streams import replay
 
@@ -28,11 +28,11 @@ def current() -> Path:
 
 def stored(settings):
     records = fleet(np.random.default_rng(0), MINUTES, spikes={MINUTES - 3})
-    pipeline, journal = replay(records, **settings).pipeline, Journal(Checkpoint(epoch=1, log="fixture"))
+    pipeline, journal = replay(records, **settings).pipeline, CheckpointWriter(Checkpoint(epoch=1, log="fixture"))
     journal.snapshot(pipeline, len(records))
     changes = [change for alert in pipeline.ledger.firing() for change in OpenIncidents({}).admit(alert)[1]]
     changes += [journal.tick(Tick(len(records), pipeline.now + 1)), *journal.next_chunks(1000)[0]]
-    charter = Charter(log="fixture", group="test", topic="events", partitions=1, starts=[0])
+    charter = GroupMetadata(log="fixture", group="test", topic="events", partitions=1, starts=[0])
     return dict([*changes, journal.advance(len(records)), ("charter", encode(charter))])
 
 

@@ -10,18 +10,18 @@ from threading import Event
 import pytest
 from confluent_kafka import TopicPartition
 
+from stream.config.settings import Settings
 from stream.kafka import layout
+from stream.kafka.bootstrap import Bootstrap
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Feed
-from stream.kafka.founding import Founding
 from stream.kafka.job import Job
 from stream.kafka.member import Member
 from stream.kafka.publisher import Result, Transactional
-from stream.kafka.state.charter import Route
+from stream.kafka.state.metadata import Route
 from stream.kafka.state.store import KafkaStore
 from stream.kafka.worker import Worker
-from stream.observe.monitor import Monitor
-from stream.settings import Settings
+from stream.telemetry.monitor import Monitor
 from tests.support.commands import eventually, isowatch, json_lines
 from tests.support.groups import fleet, nameless, replayed
 from tests.support.kafka import read_all
@@ -57,7 +57,7 @@ def threaded_worker(group, client_settings=None, wrap_store=lambda store: store,
         group.topic, None, "exactly-once", "beginning", settings=Settings(key="host"), no_idle_ticks=True
     )
     cluster, monitor, stop = Cluster(group.brokers, client_settings or {}), Monitor(), Event()
-    charter = Founding(group.topics, job, lambda _: Route.DIRECT).charter()
+    charter = Bootstrap(group.topics, job, lambda _: Route.DIRECT).charter()
     store = wrap_store(KafkaStore(cluster, job.group, job.topic, job.state_topic, charter.state_partitions))
     publisher, join = wrap_publisher(Transactional(cluster, job.group)), partial(Member, cluster, job.group, job.topic)
     with ThreadPoolExecutor() as threads:

@@ -8,16 +8,16 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from stream.events.records import Records
+from stream.config.settings import Settings
+from stream.formats.records import Records
 from stream.kafka.job import Job
 from stream.kafka.resume import Past, resume
-from stream.kafka.state import journal
-from stream.kafka.state.charter import Charter
+from stream.kafka.state import checkpoints
 from stream.kafka.state.format import Checkpoint, Tick, Unusable, decode, encode
 from stream.kafka.state.incidents import OpenIncidents
+from stream.kafka.state.metadata import GroupMetadata
 from stream.kafka.state.store import MemoryStore, Stored
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings
 from tests.kafka import state_fixture
 from tests.kafka.state_fixture import MINUTES
 from tests.support.groups import HOSTS, fleet
@@ -31,7 +31,7 @@ from tests.support.streams import replay
 def test_every_released_format_opens_and_goes_on(rng, path, mode):
     records, end = msgspec.msgpack.decode(gzip.decompress(path.read_bytes()))[mode], MINUTES * HOSTS
     job = Job("events", "test", Settings(**state_fixture.SETTINGS[mode]), "alerts", "dead")
-    start = resume(job, decode(records["charter"], Charter), 0, Stored(records), 0, end)
+    start = resume(job, decode(records["charter"], GroupMetadata), 0, Stored(records), 0, end)
     assert (start.past, start.position, [tick.offset for tick in start.ticks]) == (Past.REPLAYED, end, [end])
     (still_open,) = start.incidents.latest.values()
 
@@ -42,16 +42,16 @@ def test_every_released_format_opens_and_goes_on(rng, path, mode):
 
 
 def test_a_half_written_snapshot_leaves_the_last_in_force_and_no_litter(rng, monkeypatch):
-    monkeypatch.setattr(journal, "CHUNK_BYTES", 10)
+    monkeypatch.setattr(checkpoints, "CHUNK_BYTES", 10)
     monkeypatch.setattr(Pipeline, "restore", bytes)
     store = MemoryStore()
 
     def reopened():
         records = store.load([0], Event())[0].records
-        checkpoint = journal.read_checkpoint(records)
-        return journal.Journal(checkpoint), journal.read_pipeline(records, checkpoint.snapshot)
+        checkpoint = checkpoints.read_checkpoint(records)
+        return checkpoints.CheckpointWriter(checkpoint), checkpoints.read_pipeline(records, checkpoint.snapshot)
 
-    log, in_force = journal.Journal(Checkpoint()), b""
+    log, in_force = checkpoints.CheckpointWriter(Checkpoint()), b""
     for offset in range(200):
         size, most = rng.integers(1, [100, 10]) if offset < 199 else (100, 10)
         saved = rng.bytes(size)
@@ -97,6 +97,6 @@ def test_what_was_published_overrides_a_replay_that_differs(rng):
     ],
 )
 def test_a_costly_snapshot_is_put_off_only_while_there_is_a_backlog(work, save_seconds, behind, due):
-    log = journal.Journal(Checkpoint())
+    log = checkpoints.CheckpointWriter(Checkpoint())
     log.work, log.save_seconds = work, save_seconds
     assert log.snapshot_due(1, behind) == due

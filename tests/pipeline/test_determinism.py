@@ -5,8 +5,8 @@ import pytest
 
 from stream.errors import Failure
 from stream.pipeline import pipeline as pipeline_module
-from stream.pipeline import snapshot
 from stream.pipeline.pipeline import Pipeline
+from stream.state import snapshot
 from tests.support.streams import eventful, events, new_pipeline, replay, timed
 
 COUNTS = ("late", "strays", "windows", "filtered", "evicted")

@@ -1,6 +1,6 @@
 """Made-up alerts."""
 
-from stream.pipeline.alert import Alert, Detector, Source, hashed
+from stream.alerts.message import Alert, Detector, Source, hashed
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 

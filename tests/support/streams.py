@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream.events.records import Records
-from stream.pipeline.ledger import Origin
+from stream.alerts.tracker import Origin
+from stream.config.settings import Settings
+from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.settings import Settings
 
 START = 1_709_510_400  # a Monday, at midnight UTC
 

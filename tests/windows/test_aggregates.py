@@ -7,10 +7,10 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from stream.config.settings import Settings, parse_duration
 from stream.errors import BadSetting
-from stream.settings import Settings, parse_duration
-from stream.windows import windows as windows_module
-from stream.windows.distinct import EXACT
+from stream.pipeline.windows import windows as windows_module
+from stream.pipeline.windows.distinct import EXACT
 from tests.support.streams import START, replay, timed
 
 AGGREGATES = (

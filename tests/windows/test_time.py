@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stream.events.times import iso
+from stream.formats.times import iso
 from tests.support.streams import START, new_pipeline, replay, timed
 
 HOURS = 4 * 3600

@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from stream.events.records import Records
+from stream.alerts.message import Source
+from stream.formats.records import Records
 from stream.kafka import offsets
 from stream.kafka.batches import Batch
 from stream.kafka.feed import Feed
 from stream.kafka.repartition import envelope
-from stream.pipeline.alert import Source
 
 CURRENT_SECONDS = 5.0  # that the router may be behind, before a quiet partition says nothing about the input
 

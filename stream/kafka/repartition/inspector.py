@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stream.events.decoder import Decoder
-from stream.events.schema import Schema
+from stream.config.settings import Settings
 from stream.kafka.batches import Batch
 from stream.kafka.feed import Translate
-from stream.settings import Settings
+from stream.pipeline.decoder import Decoder
+from stream.pipeline.schema import Schema
 
 
 class Inspected(NamedTuple):

@@ -14,6 +14,7 @@ from confluent_kafka import KafkaException, TopicPartition, murmur2
 from msgspec import Struct
 
 from stream.errors import Failure
+from stream.formats.registry import RegistryOutage
 from stream.kafka import offsets
 from stream.kafka.batches import Batch, consume
 from stream.kafka.feed import Feed
@@ -25,8 +26,7 @@ from stream.kafka.repartition.merge import Lane, release
 from stream.kafka.resume import SIGNATURE
 from stream.kafka.state.format import decode, encode
 from stream.kafka.state.store import read_log
-from stream.observe.monitor import Monitor
-from stream.registry import RegistryOutage
+from stream.telemetry.monitor import Monitor
 
 ROUTED = "routed"  # the key of its progress, in partition 0 of the state topic
 LONGEST_QUEUE = 20_000  # records of a partition that is ahead of the others

@@ -7,13 +7,13 @@ from contextlib import closing
 
 from confluent_kafka import TopicPartition
 
+from stream.config.settings import MESSAGE_KEY
 from stream.kafka import offsets
 from stream.kafka.batches import consume
 from stream.kafka.job import Job
 from stream.kafka.repartition.inspector import Inspected, Inspector
-from stream.kafka.state.charter import Route
+from stream.kafka.state.metadata import Route
 from stream.kafka.topics import Topics
-from stream.settings import MESSAGE_KEY
 
 SAMPLE = 2000  # records of each partition
 CONVINCING = 100  # records that fell where their key had been seen before

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from stream.alerts.message import Alert, hashed
 from stream.kafka.state.format import INCIDENT, Change, decode, encode
-from stream.pipeline.alert import Alert, hashed
 
 
 class OpenIncidents:

@@ -1,0 +1,1 @@
+"""Settings, and the small languages of rules, conditions and aggregates."""

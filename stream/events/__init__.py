@@ -1,1 +1,0 @@
-"""From bytes and files to columns."""

@@ -1,0 +1,181 @@
+"""What happens before a worker joins: topics are made or checked, and the group's charter is read or drawn up."""
+
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException
+from msgspec.structs import replace
+
+from stream.errors import BadSetting, Failure
+from stream.kafka import layout, offsets
+from stream.kafka.cluster import TIMEOUT
+from stream.kafka.job import Job
+from stream.kafka.layout import OwnTopic
+from stream.kafka.resume import SIGNATURE
+from stream.kafka.state import metadata
+from stream.kafka.state.metadata import GroupMetadata, Route
+from stream.kafka.topics import Topics
+
+LEAVING_SECONDS = 20.0  # for a killed worker to drop out of its group
+RELEARN = "Stop the group's workers and start them with --relearn, which drops the models and ends open incidents"
+
+log = logging.getLogger(__name__)
+
+
+class Bootstrap:
+    def __init__(self, topics: Topics, job: Job, choose_route: Callable[[int], Route]) -> None:
+        self.topics, self.cluster, self.job, self.choose_route = topics, topics.cluster, job, choose_route
+        self.partitions = topics.partitions(job.topic)
+        self.topic_id = str(topics.describe(job.topic).topic_id)
+
+    def charter(self) -> GroupMetadata:
+        job, deadline = self.job, time.monotonic() + LEAVING_SECONDS
+        for topic in layout.outputs(job):
+            self._provide(topic)
+        state_partitions = self._provide(layout.state(job, self.partitions))
+        while True:
+            old = metadata.read(self.cluster, self.topics.admin, job.group, job.state_topic)
+            if old and (old.group, old.topic) != (job.group, job.topic):
+                raise BadSetting(
+                    f"{job.state_topic} holds the state of the group {old.group} on the topic {old.topic}. "
+                    "Give this detector a --group and a --state-topic of its own."
+                )
+            if old and not (conflict := self._conflict(old)):
+                return replace(old, partitions=self.partitions)
+            if old and not job.relearn:
+                raise BadSetting(f"{conflict}. {RELEARN}, or use another --group.")
+            if old and self._group_is_running():
+                if time.monotonic() > deadline:
+                    raise Failure(f"{conflict}, and other workers of {job.group} are running. Stop them first.")
+                time.sleep(1)
+                continue
+            if old:
+                log.warning("%s. Relearning.", conflict)
+            new = self._successor(old) if old else self._first(state_partitions)
+            metadata.propose(self.cluster, job.state_topic, new)
+
+    def draft(self) -> GroupMetadata:
+        """The charter of a new group, which is not stored."""
+        mark = offsets.beginnings if self.job.from_beginning else offsets.ends
+        starts = mark(self.topics.admin, self.job.topic, range(self.partitions))
+        return GroupMetadata(
+            log=uuid.uuid4().hex[:12],
+            group=self.job.group,
+            topic=self.job.topic,
+            topic_id=self.topic_id,
+            partitions=self.partitions,
+            shape=_shape(self.job),
+            starts=[starts[partition] for partition in range(self.partitions)],
+        )
+
+    def count_partitions(self, charter: GroupMetadata) -> int:
+        """Of the input, if the charter still holds. In a recreated topic the client would read on, and say nothing."""
+        found = self.topics.describe(self.job.topic)
+        if len(found.partitions) > self.partitions:
+            log.warning("%s has grown to %d partitions.", self.job.topic, len(found.partitions))
+        self.topic_id, self.partitions = str(found.topic_id), max(len(found.partitions), self.partitions)
+        if conflict := self._input_conflict(charter):
+            raise Failure(f"{conflict}. {RELEARN}.")
+        return self.partitions
+
+    def _conflict(self, old: GroupMetadata) -> str | None:
+        shape = _shape(self.job)
+        pairs = {name: (_text(old.shape.get(name)), _text(shape.get(name))) for name in old.shape | shape}
+        if changes := [f"{name} from {was} to {now}" for name, (was, now) in pairs.items() if was != now]:
+            return f"The models of {old.group} mean nothing under these settings, which change {', '.join(changes)}"
+        if self._route_is_overruled(old):
+            return f"The group {old.group} was not created with --repartition {self.job.repartition}"
+        return self._input_conflict(old)
+
+    def _input_conflict(self, old: GroupMetadata) -> str | None:
+        if self.topic_id != old.topic_id:
+            return f"The topic {old.topic} has been deleted and created again"
+        if self.partitions > old.partitions and old.route is Route.DIRECT and self.job.needs_grouping:
+            return (
+                f"The topic {old.topic} has grown from {old.partitions} to {self.partitions} partitions, "
+                "so events no longer go where their models are"
+            )
+        return None
+
+    def _first(self, state_partitions: int) -> GroupMetadata:
+        new, found = self.draft(), self._committed(self.job.group)
+        if any((each.metadata or "").startswith(SIGNATURE) for each in found.values()) and not self.job.relearn:
+            # Another worker may have founded the group just now.
+            if raced := metadata.read(self.cluster, self.topics.admin, self.job.group, self.job.state_topic):
+                return raced
+            raise Failure(
+                f"The group {self.job.group} has run before, but {self.job.state_topic} holds none of its state. "
+                "Check --state-topic, or start with --relearn to learn afresh."
+            )
+        starts = [found[p].offset if p in found else start for p, start in enumerate(new.starts)]
+        return self._routed(replace(new, starts=starts, state_partitions=state_partitions))
+
+    def _successor(self, old: GroupMetadata) -> GroupMetadata:
+        new = replace(self.draft(), epoch=old.epoch + 1, state_partitions=old.state_partitions)
+        if new.topic_id != old.topic_id:
+            return self._routed(replace(new, starts=[0] * self.partitions))
+        if old.route is Route.DIRECT and self.partitions > old.partitions:
+            # Keys lay elsewhere before, and their history there would end in false silence.
+            new = replace(new, history=0)
+        same_log = replace(new, log=old.log, starts=old.starts, route=old.route, routed_starts=old.routed_starts)
+        if _grouping(old.shape) == _grouping(new.shape) and not self._route_is_overruled(old):
+            return same_log
+        done = self._committed(self.job.group if old.route is Route.DIRECT else self.job.router_group)
+        starts = [max(done[p].offset if p in done else 0, old.start(p)) for p in range(self.partitions)]
+        new = self._routed(replace(new, starts=starts))
+        return same_log if old.route is new.route is Route.DIRECT else new
+
+    def _route_is_overruled(self, old: GroupMetadata) -> bool:
+        return self.job.needs_grouping and self.job.repartition == ("always" if old.route is Route.DIRECT else "never")
+
+    def _routed(self, charter: GroupMetadata) -> GroupMetadata:
+        route = self.choose_route(self.partitions)
+        if route is Route.DIRECT:
+            return charter
+        count = self._provide(layout.repartition(self.job, self.partitions))
+        ends = offsets.ends(self.topics.admin, self.job.repartition_topic, range(count))
+        return replace(charter, route=route, routed_starts=[ends[partition] for partition in range(count)])
+
+    def _provide(self, topic: OwnTopic) -> int:
+        """Returns its number of partitions."""
+        self.topics.ensure(topic.name, topic.partitions, topic.settings)
+        partitions = len(self.topics.describe(topic.name).partitions)
+        if partitions < topic.least_partitions:
+            raise Failure(f"The topic {topic.name} needs {topic.least_partitions} partitions or more. Add some.")
+        try:
+            settings = self.topics.settings(topic.name)
+        except KafkaException as error:
+            if topic.is_read or error.args[0].code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise
+            return partitions  # a wrong setting of an output topic shows at the first write
+        for name, value in topic.faults(settings):
+            raise Failure(
+                f"The topic {topic.name} has {name}={settings[name]}. Set it to {value}, or name another topic."
+            )
+        return partitions
+
+    def _committed(self, group: str) -> dict[int, Any]:
+        return offsets.GroupOffsets(self.cluster, group).of(self.job.topic, range(self.partitions))
+
+    def _group_is_running(self) -> bool:
+        groups = self.topics.admin.list_consumer_groups(request_timeout=TIMEOUT).result().valid
+        return any(each.group_id == self.job.group and each.state.name not in ("EMPTY", "DEAD") for each in groups)
+
+
+def _shape(job: Job) -> dict[str, Any]:
+    """Without those left at their default, so that a release may add settings."""
+    given: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(job.settings))
+    return {name: value for name, value in given.items() if name in job.settings.shape}
+
+
+def _grouping(shape: dict[str, Any]) -> object:
+    """What decides which events must meet in one partition."""
+    return shape.get("key") or bool(shape.get("window"))
+
+
+def _text(value: object) -> str:
+    return msgspec.json.encode(value).decode() if value is not None else "the default"

@@ -1,0 +1,116 @@
+"""Which aggregates a window has, and the series of numbers from which each is worked out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from detectors.arrays import Flags, Floats
+from stream.config.conditions import Match, forms
+from stream.config.formulas import Aggregate, Formula, Ratio
+from stream.config.settings import Settings
+from stream.formats.records import Events
+from stream.pipeline.roles import Role
+from stream.pipeline.schema import Schema
+from stream.pipeline.windows.panes import COUNT, LEAST, MOST, SQUARES, SUM
+
+OFFSET, PROMISE, RESUMES = range(3)  # series that every window has, ahead of the plan's own
+BUILT_IN = 3
+FEW = 1 / 4  # of a key's usual events; an average of fewer is too noisy to hold against the usual ones
+
+
+class Plan:
+    """As the schema grows, formulas and series are only ever appended."""
+
+    def __init__(self, schema: Schema, settings: Settings) -> None:
+        self.formulas: tuple[Formula, ...] = settings.formulas or tuple(_summary(schema))
+        self.aggregates = [formula for formula in self.formulas if isinstance(formula, Aggregate)]
+        self.scored = [formula for formula in self.formulas if formula.name not in settings.ignore]
+        self.functions = [formula.function if isinstance(formula, Aggregate) else "ratio" for formula in self.scored]
+        self.distinct = [aggregate for aggregate in self.aggregates if aggregate.function == "distinct"]
+        sources: dict[Aggregate, int] = {}
+        self.series_of = {
+            aggregate.name: sources.setdefault(source, BUILT_IN + len(sources)) if source else OFFSET
+            for aggregate in self.aggregates
+            for source in [_source(aggregate)]
+        }
+        self.sources = list(sources)
+
+    def series(self, events: Events) -> Floats:
+        """As (series, event), NaN where an event does not count. The built-in ones are left to be filled."""
+        series = np.empty((BUILT_IN + len(self.sources), len(events)))
+        for row, source in zip(series[BUILT_IN:], self.sources, strict=True):
+            if source.function == "share":
+                row[:] = events.matches(source.matching)
+            elif source.field:
+                row[:] = (
+                    np.where(events.has(source.field), 1, np.nan) if source.function else events.number(source.field)
+                )
+            else:
+                row[:] = 1
+            if source.where:
+                row[~events.matches(source.where)] = np.nan
+        return series
+
+    def values(self, moments: Floats, distinct: dict[str, Floats]) -> Floats:
+        """Of the scored formulas, as (window, formula). NaN where one has no value, as for a ratio to nothing."""
+        found = dict(distinct)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            for aggregate in self.aggregates:
+                if aggregate.name not in found:
+                    found[aggregate.name] = _value(aggregate.function, moments[:, self.series_of[aggregate.name]])
+            columns = [found[f.above] / found[f.below] if isinstance(f, Ratio) else found[f.name] for f in self.scored]
+        values = np.stack(columns, axis=1) if columns else np.zeros((len(moments), 0))
+        values[~(abs(values) < 1e150)] = np.nan
+        return values
+
+    def supports(self, moments: Floats) -> Floats:
+        """The events behind each mean and share, as (window, formula). NaN for the other formulas."""
+        supports = np.full((len(moments), len(self.scored)), np.nan)
+        for j, function in enumerate(self.functions):
+            if function in ("mean", "share"):
+                supports[:, j] = moments[:, self.series_of[self.scored[j].name], COUNT]
+        return supports
+
+    def explained_by_shortfall(self, values: Floats, usual: Floats, share_of_events: Floats) -> Flags:
+        """The values of windows cut short by an outage that may differ from `usual` for that reason alone."""
+        functions = np.array(self.functions)
+        explained: Flags = np.select(
+            [np.isin(functions, ("count", "sum", "distinct", "max")), functions == "min"],
+            [~(values > usual), ~(values < usual)],
+            (share_of_events < FEW)[:, None],
+        )
+        return explained
+
+
+def _summary(schema: Schema) -> Iterator[Aggregate]:
+    yield Aggregate("count", "count")
+    for name in schema.columns:
+        found = schema.fields[name]
+        if found.role is Role.NUMBER:
+            yield from (Aggregate(f"{name}.{function}", function, name) for function in ("mean", "max"))
+            continue
+        for value in found.common:
+            yield Aggregate(f"{name}.share({value})", "share", matching=(Match(name, forms(value)),))
+        if found.common != ["true"]:
+            yield Aggregate(f"{name}.distinct", "distinct", name)
+
+
+def _source(aggregate: Aggregate) -> Aggregate | None:
+    """The series that it needs, which others may share; None if a built-in one will do."""
+    if aggregate.function == "distinct" or not aggregate.fields:
+        return None
+    function = aggregate.function if aggregate.function in ("count", "share") else ""
+    return Aggregate("", function, aggregate.field, aggregate.where, aggregate.matching)
+
+
+def _value(function: str, moments: Floats) -> Floats:
+    count = moments[:, COUNT]
+    match function:
+        case "count" | "sum":
+            return moments[:, COUNT if function == "count" else SUM]
+        case "min" | "max":
+            return np.where(count, moments[:, LEAST if function == "min" else MOST], np.nan)
+        case "std":
+            return np.where(count > 1, np.sqrt(moments[:, SQUARES] / (count - 1)), np.nan)
+        case _:
+            return moments[:, SUM] / count

@@ -1,5 +1,0 @@
-"""Avro, Protobuf and JSON Schema records, through Confluent Schema Registry."""
-
-from stream.registry.translator import RegistryOutage, Translator
-
-__all__ = ["RegistryOutage", "Translator"]
