@@ -28,6 +28,7 @@ chaos: .venv/with-test
 generated: .venv/with-core
 	$(BIN)/python -m stream.alerts.schema >stream/alert.schema.json
 	$(BIN)/python -m stream.telemetry.catalogue docs/metrics.md
+	$(BIN)/python -m stream.cli.settings_table docs/settings.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -3,6 +3,11 @@
 import math
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Annotated
+
+from msgspec import Struct
+
+from detectors.setting import Setting, check_ranges
 
 SERIES = ("extremes", "jumps")  # judge each field against its key's past
 FITTED = (
@@ -33,17 +38,19 @@ class Rule:
     high: float = math.inf
 
 
-@dataclass(frozen=True)
-class Options:
-    """Raises ValueError, with a message for the user."""
+class ModelSettings(Struct, frozen=True, kw_only=True):
+    """The settings that the models read. Raises ValueError, with a message for the user."""
 
-    keyed: bool = False
-    detectors: tuple[str, ...] = DEFAULT
-    agree: int = 1  # how many detectors must find a row anomalous
-    trees: int = 100
-    sample_size: int = 256
-    train_rows: int = 4096
-    retrain_seconds: float = 86_400.0
+    detectors: Annotated[
+        tuple[str, ...], Setting("Which detectors score.", "A,B", see="detection.md#choosing-detectors")
+    ] = DEFAULT
+    agree: Annotated[int, Setting("How many detectors must find an event anomalous.")] = 1
+    trees: Annotated[int, Setting("Trees in the forest.", range=(1, 2000))] = 100
+    sample_size: Annotated[int, Setting("Rows that each tree is grown on.", range=(8, 4096))] = 256
+    train_rows: Annotated[int, Setting("Rows in the sliding training window.", range=(64, 262_144))] = 4096
+    retrain: Annotated[
+        float, Setting("The longest event time between retrains.", syntax="duration", keeps_models=True)
+    ] = 86_400.0
 
     def __post_init__(self) -> None:
         for name in self.detectors:
@@ -54,15 +61,18 @@ class Options:
                 raise ValueError(f"The detector {name} needs scikit-learn. Install isowatch with its `sklearn` extra.")
         if len(set(self.detectors)) < len(self.detectors):
             raise ValueError("A detector is named twice.")
-        for what, value, least, most in (
-            ("The number of detectors that must agree", self.agree, 1, len(self.detectors)),
-            ("The number of trees", self.trees, 1, 2000),
-            ("The sample size", self.sample_size, 8, 4096),
-            ("The number of training rows", self.train_rows, 64, 262_144),
-        ):
-            if not least <= value <= most:
-                raise ValueError(f"{what} must lie between {least:,} and {most:,}, not {value:,}.")
+        if not 1 <= self.agree <= len(self.detectors):
+            raise ValueError(f"agree must lie between 1 and {len(self.detectors)}, the number of detectors.")
+        check_ranges(self)
 
     @property
     def fitted(self) -> tuple[str, ...]:
         return tuple(name for name in self.detectors if name not in SERIES)
+
+
+class Options(ModelSettings, frozen=True, kw_only=True):
+    keyed: bool = False
+
+    @property
+    def retrain_seconds(self) -> float:
+        return self.retrain

@@ -1,31 +1,28 @@
 """The settings that decide what is an alert. They are stored with a pipeline's state."""
 
 import hashlib
-import re
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from detectors.options import Options
+from detectors.options import ModelSettings, Options
+from detectors.setting import Setting, declared
 from stream.config.conditions import Condition, parse_condition
 from stream.config.formulas import Aggregate, Formula, parse_formulas
 from stream.config.rules import parse_rule
+from stream.config.syntax import did_you_mean, syntax_of
+from stream.config.syntax import parse_budget as parse_budget
+from stream.config.syntax import parse_duration as parse_duration
+from stream.config.syntax import parse_names as parse_names
 from stream.errors import BadSetting
 
-SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400, "month": 30 * 86_400}
-UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hr": 3600, "d": 86_400, "w": 7 * 86_400} | SECONDS
 MESSAGE_KEY = "@key"
-ROLES = ("number", "category", "ignored")
-DURATIONS = ("retrain", "window", "step", "grace", "least_silence")
+NUMBER_ROLES = ("number", "gauge", "counter")
+ROLES = (*NUMBER_ROLES, "category", "ignored")
 MOST_PANES = 1440
 LEAST_SILENCE = 60.0  # seconds; healthy producers pause for less than this, to deploy or collect garbage
-
-# What `Pipeline.adopt` can change. A change to any other setting makes the stored models meaningless.
-ADJUSTABLE = (
-    *("keep", "grace", "silence", "least_silence"),
-    *("budget", "contamination", "threshold", "rules", "retrain", "reference"),
-)
 
 
 class Span(NamedTuple):
@@ -40,34 +37,142 @@ class Span(NamedTuple):
         return round(self.length / self.step)
 
 
-class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
-    key: str | None = None  # one field, several with commas between, or MESSAGE_KEY
-    time: str | None = None
-    time_format: str | None = None
-    timezone: str = "UTC"
-    fields: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    roles: tuple[tuple[str, str], ...] = ()  # field and role
-    where: str | None = None
-    window: float | None = None  # seconds, like the other lengths of time
-    step: float | None = None
-    grace: float | None = None
-    aggregates: tuple[str, ...] = ()  # each as `name = formula`
-    silence: bool = True
-    least_silence: float | None = None
-    budget: float | None = None  # pages a second, over all partitions
-    contamination: float | None = None
-    threshold: float | None = None
-    rules: tuple[str, ...] = ()  # each as `field = clauses`
-    detectors: tuple[str, ...] = ()
-    agree: int | None = None
-    trees: int | None = None
-    sample_size: int | None = None
-    train_rows: int | None = None
-    retrain: float | None = None
-    reference: str | None = None  # a file's path, which may differ between workers
-    reference_digest: str | None = None  # of its content
+class Settings(ModelSettings, frozen=True):
+    """To add a setting, declare it here, or in `ModelSettings` if the models read it, and run `make generated`.
+
+    Lengths of time are in seconds.
+    """
+
+    format: Annotated[
+        Literal["auto", "json", "influx", "telegraf", "otlp", "prometheus", "collectd", "debezium"],
+        Setting("How records are encoded. With auto, the first records decide.", keeps_models=True),
+    ] = "auto"
+    key: Annotated[
+        str | None,
+        Setting(
+            "What has a normal of its own: a field such as host, several as A,B, or @key for the Kafka message key.",
+            "FIELD",
+            syntax="key",
+            see="events.md#keys",
+        ),
+    ] = None
+    time: Annotated[
+        str | None,
+        Setting("Event time.", "FIELD", unset="a field such as timestamp, else Kafka's time", see="events.md#times"),
+    ] = None
+    time_format: Annotated[
+        str | None,
+        Setting(
+            "As for strptime, such as `%d/%m/%Y %H:%M`; `excel`; `epoch`.", "FORMAT", unset="found from the values"
+        ),
+    ] = None
+    timezone: Annotated[str, Setting("For daily seasonality, and times that name no zone.", "ZONE")] = "UTC"
+    fields: Annotated[tuple[str, ...], Setting("Score only these.", "A,B", unset="all numbers and categories")] = ()
+    ignore: Annotated[
+        tuple[str, ...], Setting("Do not score these fields or aggregates.", "A,B", keeps_models=True)
+    ] = ()
+    keep: Annotated[
+        tuple[str, ...], Setting("Copy these into alerts, unscored: a transaction id, say.", "A,B", keeps_models=True)
+    ] = ()
+    roles: Annotated[
+        tuple[tuple[str, str], ...],
+        Setting(
+            f"Take a field as one of: {', '.join(ROLES)}.",
+            "FIELD=ROLE",
+            syntax="pairs",
+            unset="found from the values",
+            flag="role",
+            see="events.md#roles",
+        ),
+    ] = ()
+    where: Annotated[
+        str | None,
+        Setting("Watch only some events: `risk = high and amount > 100`.", "CONDITION", see="events.md#conditions"),
+    ] = None
+
+    window: Annotated[
+        float | None,
+        Setting("Score aggregates for each key and window, not events.", "1m", syntax="duration", see="windows.md"),
+    ] = None
+    step: Annotated[
+        float | None, Setting("How far a window slides.", "10s", syntax="duration", unset="the window's length")
+    ] = None
+    grace: Annotated[
+        float | None,
+        Setting(
+            "How late an event may be.", "30s", syntax="duration", unset="half a step, 5s to 5m", keeps_models=True
+        ),
+    ] = None
+    aggregates: Annotated[
+        tuple[str, ...],
+        Setting(
+            "Such as `bought = sum(amount) where side = buy`, or `skew = bought / sold`.",
+            "NAME=FORMULA",
+            syntax="definitions",
+            unset="a summary of each field",
+            flag="aggregate",
+            see="windows.md#aggregates",
+        ),
+    ] = ()
+
+    silence: Annotated[
+        bool, Setting("Page when a busy key or a partition stops.", keeps_models=True, see="windows.md#silence")
+    ] = True
+    least_silence: Annotated[
+        float | None, Setting("No shorter silence pages.", "1m", syntax="duration", unset="about 1m", keeps_models=True)
+    ] = None
+    budget: Annotated[  # pages a second, over all partitions
+        float | None,
+        Setting(
+            "Pages to expect on ordinary data. Silence is not counted.",
+            "5/day",
+            syntax="rate",
+            unset="at most about one a month",
+            keeps_models=True,
+            see="detection.md#the-threshold",
+        ),
+    ] = None
+    contamination: Annotated[
+        float | None,
+        Setting("Instead of a budget: the share of events to flag.", "0.01", range=(0, 0.5), keeps_models=True),
+    ] = None
+    threshold: Annotated[
+        float | None, Setting("Instead of a budget: a fixed score.", "SCORE", range=(0, 1000), keeps_models=True)
+    ] = None
+    rules: Annotated[
+        tuple[str, ...],
+        Setting(
+            "What is worth a page, such as `cpu = up, by 5, by 10%, max 95`.",
+            "FIELD=RULE",
+            syntax="definitions",
+            keeps_models=True,
+            flag="rule",
+            see="detection.md#rules",
+        ),
+    ] = ()
+
+    reference: Annotated[
+        str | None,
+        Setting(
+            "A known-good file that fixes what is normal. The models depend on its content, not its path.",
+            "FILE",
+            keeps_models=True,
+            see="detection.md#a-fixed-reference",
+        ),
+    ] = None
+    reference_digest: str | None = None  # of the file's content
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> Self:
+        """From values as users write them, by name: text as on the command line, or lists, tables and numbers."""
+        known = declared(cls)
+        for name in given.keys() - known:
+            raise BadSetting(f"There is no setting {name!r}. {did_you_mean(name, known)}".strip())
+        values = {name: syntax_of(known[name]).read(known[name], value) for name, value in given.items()}
+        values = {name: value for name, value in values.items() if value not in (None, ())}
+        if "reference" in values:
+            values["reference_digest"] = _file_digest(values["reference"])
+        return cls(**values)
 
     def __post_init__(self) -> None:
         try:
@@ -88,25 +193,32 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
             raise BadSetting("--budget, --contamination and --threshold each set the threshold. Give one of them.")
         if len(dict(map(parse_rule, self.rules))) < len(self.rules):
             raise BadSetting("A field has two rules. Join their clauses with commas: cpu = up, max 95.")
+        if self.contamination == 0:
+            raise BadSetting("--contamination must be above 0.")
         try:
-            self.options  # noqa: B018
+            ModelSettings.__post_init__(self)
         except ValueError as error:
             raise BadSetting(str(error)) from None
 
     @property
+    def given(self) -> dict[str, Any]:
+        """The settings that differ from their default, by name."""
+        values = ((member, getattr(self, member.name)) for member in msgspec.structs.fields(self))
+        return {member.name: value for member, value in values if value != member.default}
+
+    @property
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(msgspec.structs.replace(self, reference=None))).hexdigest()[:8]
+        portable = {name: value for name, value in self.given.items() if name != "reference"}
+        return hashlib.sha256(msgspec.json.encode(portable)).hexdigest()[:8]
 
     @property
     def shape(self) -> dict[str, Any]:
-        """The settings whose change makes stored models meaningless, by name."""
-        return {name: getattr(self, name) for name in self.__struct_fields__ if name not in ADJUSTABLE}
+        """The given settings whose change makes stored models meaningless, as JSON values."""
+        return shape_of(self.given)
 
     @property
     def options(self) -> Options:
-        given = {name: getattr(self, name) for name in ("agree", "trees", "sample_size", "train_rows")}
-        given |= {"detectors": self.detectors or None, "retrain_seconds": self.retrain}
-        return Options(keyed=bool(self.key), **{name: value for name, value in given.items() if value is not None})
+        return Options(keyed=bool(self.key), **{name: getattr(self, name) for name in declared(ModelSettings)})
 
     @property
     def key_fields(self) -> tuple[str, ...]:
@@ -156,26 +268,27 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
             raise BadSetting("--ignore names every aggregate, so nothing would be watched.")
 
 
-def parse_names(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
+DURATIONS = [name for name, setting in declared(Settings).items() if setting.syntax == "duration"]
 
 
-def parse_duration(text: str) -> float:
-    """Seconds, from a length of time such as `90s` or `1h30m`."""
-    part = r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*"
-    parts = re.findall(part, spelled := text.strip().lower())
-    units = [UNITS.get(unit) or (len(unit) > 2 and UNITS.get(unit.removesuffix("s"))) for _, unit in parts]
-    if spelled != "0" and not (re.fullmatch(f"(?:{part})+", spelled) and all(units)):
-        raise BadSetting(f"{text!r} is not a length of time. Give a number and a unit: 30s, 5m, 1h, 1d or 1w.")
-    return round(sum((float(number) * (unit or 0) for (number, _), unit in zip(parts, units, strict=True)), 0.0), 3)
+def shape_of(given: Mapping[str, Any]) -> dict[str, Any]:
+    """One spelling for each shape: without defaults, settings that keep the models, or an order that means nothing."""
+    known, shape = declared(Settings), {}
+    for name, value in _as_json(given).items():
+        if name not in known or not (known[name].keeps_models or value == _as_json(known[name].default)):
+            shape[name] = sorted(value) if name == "fields" else value
+    if shape.get("step") == shape.get("window"):
+        shape.pop("step", None)
+    return shape
 
 
-def parse_budget(text: str) -> float:
-    """Pages a second, from a rate such as `5/day`."""
-    match = re.fullmatch(r"\s*(\d*\.?\d+)\s*/\s*([a-z]+?)s?\s*", text.lower())
-    units = [seconds for name, seconds in SECONDS.items() if match and name.startswith(match[2])]
-    if not match or len(units) != 1 or not float(match[1]):
-        raise BadSetting(
-            f"{text!r} is not a budget. Give a number above 0 per minute, hour, day, week or month: 5/day."
-        )
-    return float(match[1]) / units[0]
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+def _file_digest(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError as error:
+        raise BadSetting(f"Cannot read the reference file {path}: {error.strerror}.") from None

@@ -6,15 +6,16 @@ from typing import Any
 import click
 
 from stream.cli import options
+from stream.cli.detection_flags import detection
+from stream.cli.flags import config, option
 from stream.cli.launch import launch
-from stream.cli.options import option
 
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("file", required=False)
-@options.detection
+@detection
 @option("--alerts", type=OUTPUT, help="Write the alerts here as JSON Lines, instead of printing them.")
 @option("--scores", type=OUTPUT, help="Write the score of every event or window here as CSV.")
 @option("--flagged", type=OUTPUT, help="Write every anomalous event or window here, explained, as JSON Lines.")
@@ -25,7 +26,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 )
 @options.kafka("A topic to read from its beginning, instead of FILE. Nothing is written to Kafka.", required=False)
 @options.registry
-@options.config
+@config
 def replay(**flags: Any) -> None:
     """Show the alerts that a file or a topic's history raises.
 
@@ -38,10 +39,13 @@ def replay(**flags: Any) -> None:
 @click.argument("file")
 @options.kafka("The topic to publish to. It is created if absent.")
 @option(
-    "--key", metavar="FIELD", help="The field or fields to use as message key, so that a key keeps to one partition."
+    "--key",
+    joins=True,
+    metavar="FIELD",
+    help="The field or fields to use as message key, so that a key keeps to one partition.",
 )
 @option("--partitions", type=click.IntRange(1), default=1, show_default=True, metavar="N", help="For a new topic.")
-@options.config
+@config
 def send(**flags: Any) -> None:
     """Publish a file's records as JSON events.
 
@@ -52,10 +56,10 @@ def send(**flags: Any) -> None:
 
 @click.command()
 @click.argument("file", required=False)
-@options.detection
+@detection
 @options.kafka("A topic to look at, instead of FILE. Nothing is written to Kafka.", required=False)
 @options.registry
-@options.config
+@config
 def init(**flags: Any) -> None:
     """Print a config, with the role that each field is given.
 

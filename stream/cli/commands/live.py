@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from stream.cli import options
+from stream.cli.detection_flags import detection
+from stream.cli.flags import config, option, together
 from stream.cli.launch import launch
-from stream.cli.options import option
 
 
 @click.command()
@@ -15,13 +16,13 @@ from stream.cli.options import option
     "--seconds", type=click.FloatRange(0, min_open=True), metavar="N", help="Stop after this long. Default: at Ctrl-C."
 )
 @options.listen
-@options.config
+@config
 def demo(**flags: Any) -> None:
     """Watch a simulated fleet with planted faults. Needs no Kafka."""
     launch("demo", flags)
 
 
-group = options.together(
+group = together(
     option("--group", metavar="NAME", help="Names this detector and its consumer group. Default: isowatch.TOPIC."),
     option("--alerts-topic", metavar="TOPIC", help="Where alerts go. Default: TOPIC.alerts."),
     option("--flagged-topic", metavar="TOPIC", help="Also publish every anomalous event here, with its explanation."),
@@ -48,7 +49,7 @@ group = options.together(
 @click.command()
 @options.kafka("The topic of events to watch.")
 @options.registry
-@options.detection
+@detection
 @group
 @options.start("now", "Where a new group starts to alert. With `now` it first learns from recent history.")
 @option("--relearn", is_flag=True, help="If the stored models cannot be kept, drop them and learn from history.")
@@ -56,7 +57,7 @@ group = options.together(
 @option("--dry-run", is_flag=True, help="Print the alerts. Joins no group and writes nothing to Kafka.")
 @option("--exit-at-end", is_flag=True, help="Stop once everything that was there at the start is done.")
 @options.listen
-@options.config
+@config
 def run(**flags: Any) -> None:
     """Watch a topic and publish alerts to another.
 
@@ -68,9 +69,9 @@ def run(**flags: Any) -> None:
 @click.command()
 @options.kafka("The topic of events to watch.")
 @options.registry
-@options.detection
+@detection
 @group
-@options.config
+@config
 def check(**flags: Any) -> None:
     """List the topics and permissions that `run` lacks, as commands for an administrator.
 
@@ -94,7 +95,7 @@ def _print_schema(context: click.Context, _: click.Parameter, asked: bool) -> No
 @click.option(
     "--schema", is_flag=True, is_eager=True, expose_value=False, callback=_print_schema, help="Print the JSON Schema."
 )
-@options.config
+@config
 def alerts(severity: str | None, keys: tuple[str, ...], status: str | None, start: str | None, **flags: Any) -> None:
     """Follow an alert topic, or forward it to Alertmanager or a webhook.
 
