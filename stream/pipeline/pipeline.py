@@ -26,7 +26,6 @@ from stream.pipeline.roles import Role
 from stream.pipeline.schema import Schema, covers
 from stream.pipeline.windows.plan import Plan
 from stream.pipeline.windows.windows import Arrivals, Closed, Windows
-from stream.state import snapshot
 
 MOST_KEYS, MOST_CATEGORIES = 1_000_000, 50_000
 EVICTION_ROWS = 16_384  # limits are enforced at multiples of this many events
@@ -58,12 +57,16 @@ class Pipeline:
         threshold = Threshold(settings.budget, origin.partitions, settings.contamination, settings.threshold)
         return cls(settings, Model.new(settings.options, threshold), AlertTracker(origin, settings.digest))
 
-    @classmethod
-    def restore(cls, saved: bytes) -> Self:
-        return snapshot.load(saved, cls)
+    @staticmethod
+    def restore(saved: bytes) -> "Pipeline":
+        from stream.state import snapshot
+
+        return snapshot.restore(saved)
 
     def save(self) -> bytes:
-        return snapshot.dump(self)
+        from stream.state import snapshot
+
+        return snapshot.save(self)
 
     def adopt(self, settings: Settings) -> None:
         """Go on under settings of the same shape, keeping all that has been learned."""

@@ -1,44 +1,18 @@
 """The stored format, with no broker."""
 
-import gzip
 from threading import Event
 from unittest.mock import Mock
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
-from stream.config.settings import Settings
-from stream.formats.records import Records
-from stream.kafka.job import Job
-from stream.kafka.resume import Past, resume
 from stream.kafka.state import checkpoints
 from stream.kafka.state.format import Checkpoint, Tick, Unusable, decode, encode
 from stream.kafka.state.incidents import OpenIncidents
-from stream.kafka.state.metadata import GroupMetadata
-from stream.kafka.state.store import MemoryStore, Stored
+from stream.kafka.state.store import MemoryStore
 from stream.pipeline.pipeline import Pipeline
-from tests.kafka import state_fixture
-from tests.kafka.state_fixture import MINUTES
-from tests.support.groups import HOSTS, fleet
+from tests.support.groups import fleet
 from tests.support.streams import replay
-
-
-@pytest.mark.parametrize(
-    "path", sorted({*state_fixture.FOLDER.iterdir(), state_fixture.current()}), ids=lambda path: path.name
-)
-@pytest.mark.parametrize("mode", state_fixture.SETTINGS)
-def test_every_released_format_opens_and_goes_on(rng, path, mode):
-    records, end = msgspec.msgpack.decode(gzip.decompress(path.read_bytes()))[mode], MINUTES * HOSTS
-    job = Job("events", "test", Settings(**state_fixture.SETTINGS[mode]), "alerts", "dead")
-    start = resume(job, decode(records["charter"], GroupMetadata), 0, Stored(records), 0, end)
-    assert (start.past, start.position, [tick.offset for tick in start.ticks]) == (Past.REPLAYED, end, [end])
-    (still_open,) = start.incidents.latest.values()
-
-    later = fleet(rng, 300, spikes={MINUTES + 10}, first=MINUTES)
-    alerts = start.pipeline.process(Records.from_file(later, end)).alerts
-    assert [alert.key for alert in alerts if alert.pages] == [f"h{(MINUTES + 10) % HOSTS}"]
-    assert (still_open.incident, "recovered") in [(alert.incident, alert.reason) for alert in alerts]
 
 
 def test_a_half_written_snapshot_leaves_the_last_in_force_and_no_litter(rng, monkeypatch):

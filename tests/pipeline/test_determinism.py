@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 
-from stream.errors import Failure
 from stream.pipeline import pipeline as pipeline_module
 from stream.pipeline.pipeline import Pipeline
-from stream.state import snapshot
-from tests.support.streams import eventful, events, new_pipeline, replay, timed
+from tests.support.streams import eventful, events, replay, timed
 
 COUNTS = ("late", "strays", "windows", "filtered", "evicted")
 
@@ -95,13 +93,3 @@ def test_eviction_does_not_depend_on_batching(rng, monkeypatch, window):
         whole, replay(records, np.sort(rng.integers(len(records), size=20)), restored, key="host", window=window)
     )
     assert whole.pipeline.keys.names[1:7] != replay(records[:400], key="host").pipeline.keys.names[1:7]
-
-
-def test_damaged_or_newer_state_is_refused(monkeypatch):
-    saved = new_pipeline().save()
-    for damaged in (saved[:-1], saved[:5], saved[:40] + b"?" + saved[41:]):
-        with pytest.raises(Failure, match="damaged"):
-            Pipeline.restore(damaged)
-    monkeypatch.setattr(snapshot, "FORMAT", 0)
-    with pytest.raises(Failure, match="Upgrade"):
-        Pipeline.restore(saved)

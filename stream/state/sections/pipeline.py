@@ -1,0 +1,18 @@
+"""The pipeline's own counters."""
+
+from typing import Any
+
+from stream.pipeline.pipeline import Pipeline
+from stream.state.members import Members, Plain, pick
+from stream.state.section import Section
+
+
+def to_state(pipeline: Pipeline) -> Plain:
+    return pick(pipeline, "events")
+
+
+def from_state(state: Members, parts: dict[str, Any]) -> Pipeline:
+    return Pipeline(**parts, events=state.get("events", int))
+
+
+PIPELINE = Section("pipeline", 1, to_state, from_state)
