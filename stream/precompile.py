@@ -8,7 +8,7 @@ from stream.alerts.tracker import Origin
 from stream.config.settings import Settings
 from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
-from stream.web.recorder import Recorder
+from stream.telemetry.recorder import Recorder
 
 EVENTS, BATCH, START = 12_000, 1000, 1_700_000_000
 OWN = tuple(name for name in FITTED if name not in (*DEFAULT, "lof", "ocsvm"))  # those two are scikit-learn's

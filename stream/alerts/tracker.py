@@ -1,5 +1,6 @@
 """Turns what happens to incidents into alerts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
@@ -141,12 +142,18 @@ class AlertTracker:
         return self.open[~slot].latest
 
     def flag(self, at: Moment, finding: Finding) -> Flagged:
-        name = hashed(self.origin.partition, at.offset, iso(at.time), finding.key, "flagged")
+        name = self._name(at, finding.key, "flagged")
         return Flagged(version=1, key=finding.key, **self._stamp(name, 0, at), **finding.news)
 
     def firing(self) -> list[Alert]:
         """The latest message of each open incident."""
         return [incident.latest for incident in (*self.open.values(), *self.storms)]
+
+    def rename(self, published: Mapping[str, Alert]) -> None:
+        """Give open incidents, by their current id, the id and start under which they were published."""
+        for incident in (*self.open.values(), *self.storms):
+            if alert := published.get(incident.latest.incident):
+                incident.latest = replace(incident.latest, id=alert.id, incident=alert.incident, since=alert.since)
 
     def drift(self, at: Moment) -> Alert:
         summary = "ordinary events have changed; the forest is retrained and the threshold recalibrated"
@@ -161,8 +168,13 @@ class AlertTracker:
                 return [self._continue(storm, at, {"status": "resolved", "reason": reason, "summary": summary})]
         return []
 
+    def _name(self, at: Moment, key: str | None, kind: str) -> str:
+        """An incident's id: the same in every replay, and different for each group and topic."""
+        origin = self.origin
+        return hashed(origin.group, origin.topic, origin.partition, at.offset, iso(at.time), key, kind)
+
     def _begin(self, kind: Any, key: str | None, at: Moment, news: dict[str, Any]) -> Alert:
-        incident = hashed(self.origin.partition, at.offset, iso(at.time), key, kind)
+        incident = self._name(at, key, kind)
         stamp = self._stamp(incident, 0, at)
         return Alert(
             version=1, incident=incident, status="firing", kind=kind, key=key, since=iso(at.time), **stamp, **news

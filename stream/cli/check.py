@@ -5,9 +5,10 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
+from stream import secrets
 from stream.errors import Failure
 from stream.formats.registry import Translator
-from stream.kafka import layout, secrets
+from stream.kafka import layout
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Translate
 from stream.kafka.job import Job
@@ -27,7 +28,7 @@ class _NoSample(Exception):
 
 def main(brokers: str, kafka: dict[str, str], registry: dict[str, str], **flags: Any) -> None:
     job, cluster = Job.from_flags(**flags), Cluster(brokers, kafka)
-    translate = Translator(secrets.resolved(registry)[0])
+    translate = Translator(secrets.resolved(registry))
     try:
         needs = list(_needs(Topics(cluster), job, translate))
     except KafkaException as error:

@@ -7,8 +7,7 @@ from threading import Event, Timer
 
 from stream.cli.alerts import follow
 from stream.cli.fleet import Fleet
-from stream.cli.signals import stop_on_signals
-from stream.cli.threads import alongside
+from stream.cli.signals import alongside, stop_on_signals
 from stream.config.settings import Settings
 from stream.kafka.cluster import Cluster
 from stream.kafka.embedded import PARTITIONS, embedded_cluster
@@ -23,11 +22,11 @@ from stream.kafka.state.store import MemoryStore
 from stream.kafka.worker import Worker
 from stream.telemetry import terminal
 from stream.telemetry.monitor import Monitor
-from stream.telemetry.server import serving
+from stream.web.server import serving
 
 # The fleet's clock is not the wall clock, so idle time says nothing about it.
 JOB = Job("fleet", "isowatch.fleet", Settings(key="host"), "fleet.alerts", "isowatch.fleet.dead", ticks=False)
-CHARTER = GroupMetadata(group=JOB.group, topic=JOB.topic, partitions=1, starts=[0])
+METADATA = GroupMetadata(group=JOB.group, topic=JOB.topic, partitions=1, starts=[0])
 STEPS_PER_SECOND = 20
 
 
@@ -48,7 +47,7 @@ def main(seconds: float | None, listen: tuple[str, int]) -> None:
         terminal.say(f"See what it sees on the status page: {address}", "bold")
         reader = Reader(cluster, JOB.alerts_topic, PARTITIONS, from_beginning=True)
         join = partial(Member, cluster, JOB.group, JOB.topic)
-        worker = Worker(Feed(cluster, JOB, CHARTER), MemoryStore(), Transactional(cluster, JOB.group), join, monitor)
+        worker = Worker(Feed(cluster, JOB, METADATA), MemoryStore(), Transactional(cluster, JOB.group), join, monitor)
         alongside([partial(_report, cluster, monitor, stop), partial(follow, reader, stop)], worker.run, stop)
     terminal.summarise(monitor)
 
@@ -58,7 +57,7 @@ def _report(cluster: Cluster, monitor: Monitor, stop: Event) -> None:
     sender.send(fleet.history(), repeat("fleet"))  # one key, so one partition, and alerts come in order
     terminal.say("Learning what is normal. The first start also compiles the kernels, which takes some seconds.")
     while not stop.wait(1 / STEPS_PER_SECOND):
-        if monitor.events >= sender.sent - 1000:  # the fleet waits while the worker compiles
+        if monitor.totals.events >= sender.sent - 1000:  # the fleet waits while the worker compiles
             events, planted = fleet.step()
             if planted:
                 terminal.say(f"Planted: {planted}", "magenta")

@@ -9,7 +9,7 @@ from typing import Any
 def launch(command: str, flags: dict[str, Any]) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and idle threads spin
     gc.disable()
-    import_module("stream.telemetry.terminal").start_logging()
+    import_module("stream.telemetry.logs").start_logging()
     main = import_module(f"stream.cli.{command}").main
     gc.freeze()  # modules live as long as the process, so the collector need never look at them
     gc.set_threshold(100_000)  # more than the messages of a batch, which are freed without its help

@@ -89,7 +89,7 @@ def _conclude(pipelines: dict[Origin, Pipeline], settings: Settings, monitor: Mo
         sum(pipeline.windows.count_open(span) for pipeline in pipelines.values()) if (span := settings.span) else 0
     )
     terminal.summarise(monitor, left_open)
-    if monitor.rejects and not monitor.events:
+    if monitor.totals.rejects and not monitor.totals.events:
         raise Failure("No record could be read. Events must be JSON objects, or rows of a CSV or Parquet file.")
     complaints = [missing_inputs(pipeline.schema, settings) for pipeline in pipelines.values()]
     if complaints and all(complaints):

@@ -11,11 +11,10 @@ from typing import Any, TypeVar
 import msgspec
 from confluent_kafka import KafkaException
 
+from stream import secrets
 from stream.alerts.message import Alert
-from stream.cli.signals import stop_on_signals
-from stream.cli.threads import alongside
+from stream.cli.signals import alongside, stop_on_signals
 from stream.formats.registry import RegistryOutage, Translator
-from stream.kafka import secrets
 from stream.kafka.bootstrap import Bootstrap
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Feed, Translate
@@ -33,7 +32,7 @@ from stream.kafka.worker import Worker
 from stream.reference import taught
 from stream.telemetry import terminal
 from stream.telemetry.monitor import Monitor
-from stream.telemetry.server import serving
+from stream.web.server import serving
 
 Value = TypeVar("Value")
 
@@ -51,44 +50,44 @@ def main(
     if job.settings.reference:
         taught(job.settings)  # now, and not while the group waits for this member
     cluster, monitor = Cluster(brokers, kafka), Monitor()
-    translate = Translator(secrets.resolved(registry)[0])
+    translate = Translator(secrets.resolved(registry))
     with serving(*listen, monitor) as address, suppress(_Stopped):
         log.info("Watching %s as group %s. The status page is at %s", job.topic, job.group, address)
-        (_rehearse if dry_run else _work)(Topics(cluster), job, translate, monitor, stop)
+        (_dry_run if dry_run else _work)(Topics(cluster), job, translate, monitor, stop)
     terminal.summarise(monitor)
 
 
 def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
     def wait_for_events() -> None:
-        monitor.joined = True  # there is nothing that it is not ready for
-        _pause(monitor, stop, connected=True)
+        monitor.health.joined = True  # there is nothing that it is not ready for
+        _pause(monitor, stop, outage=None)
 
     def found() -> tuple[Bootstrap, GroupMetadata]:
         route = partial(choose_route, topics, job, Inspector(job.settings, translate), wait=wait_for_events)
         bootstrap = Bootstrap(topics, job, route)
-        return bootstrap, bootstrap.charter()
+        return bootstrap, bootstrap.metadata()
 
     cluster = topics.cluster
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
-    bootstrap, charter = _patiently(found, cluster, monitor, stop)
-    monitor.joined, routed = False, charter.route is not Route.DIRECT
-    feed = (RoutedFeed if routed else Feed)(cluster, job, charter, translate, bootstrap.count_partitions)
-    store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, charter.state_partitions)
+    bootstrap, metadata = _retrying(found, cluster, monitor, stop)
+    monitor.health.joined, routed = False, metadata.route is not Route.DIRECT
+    feed = (RoutedFeed if routed else Feed)(cluster, job, metadata, translate, bootstrap.count_partitions)
+    store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, metadata.state_partitions)
     worker = Worker(feed, store, publisher, partial(Member, cluster, job.group, feed.topic), monitor)
     log.info("Alerts go to %s.", job.alerts_topic)
     if routed:
-        log.info("Events are repartitioned %s, through %s.", charter.route, feed.topic)
+        log.info("Events are repartitioned %s, through %s.", metadata.route, feed.topic)
         alongside([partial(Router(feed, _publisher(cluster, job), monitor).run, stop)], worker.run, stop)
     else:
         worker.run(stop)
 
 
-def _rehearse(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
+def _dry_run(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
     bootstrap = Bootstrap(topics, job, lambda _: Route.DIRECT)
-    charter = _patiently(bootstrap.draft, topics.cluster, monitor, stop)
-    if job.needs_grouping and charter.partitions > 1:
+    metadata = _retrying(bootstrap.draft, topics.cluster, monitor, stop)
+    if job.needs_grouping and metadata.partitions > 1:
         log.warning("A dry run cannot repartition. Its alerts are those of `run` only if `run` need not either.")
-    feed = Feed(topics.cluster, job, charter, translate, bootstrap.count_partitions)
+    feed = Feed(topics.cluster, job, metadata, translate, bootstrap.count_partitions)
     Worker(feed, MemoryStore(), _Printer(job), partial(StaticAssignment, lambda: feed.input_partitions), monitor).run(
         stop
     )
@@ -98,20 +97,21 @@ def _publisher(cluster: Cluster, job: Job) -> Publisher:
     return Transactional(cluster, job.group) if job.exactly_once else AtLeastOnce(cluster)
 
 
-def _patiently(step: Callable[[], Value], cluster: Cluster, monitor: Monitor, stop: Event) -> Value:
+def _retrying(step: Callable[[], Value], cluster: Cluster, monitor: Monitor, stop: Event) -> Value:
     while True:
         try:
             return step()
         except KafkaException as error:
             cluster.tolerate(error)
-            log.warning("Waiting for Kafka: %s.", cluster.explain(error))
-        except RegistryOutage as outage:
-            log.warning("%s", outage)
-        _pause(monitor, stop, connected=False)
+            outage = f"Waiting for Kafka: {cluster.explain(error)}."
+        except RegistryOutage as error:
+            outage = str(error)
+        log.warning("%s", outage)
+        _pause(monitor, stop, outage=outage)
 
 
-def _pause(monitor: Monitor, stop: Event, *, connected: bool) -> None:
-    monitor.beat(connected=connected)
+def _pause(monitor: Monitor, stop: Event, *, outage: str | None) -> None:
+    monitor.health.beat(outage)
     if stop.wait(1):
         raise _Stopped
 

@@ -1,6 +1,8 @@
-"""Stopping cleanly."""
+"""Stopping one or several loops cleanly."""
 
 import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 
@@ -18,3 +20,17 @@ def stop_on_signals() -> Event:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, request_stop)
     return stop
+
+
+def alongside(others: list[Callable[[], object]], main: Callable[[Event], None], stop: Event) -> None:
+    """When one ends, `stop` is set for all, and its failure is raised."""
+    with ThreadPoolExecutor(len(others)) as threads:
+        tasks = [threads.submit(other) for other in others]
+        for task in tasks:
+            task.add_done_callback(lambda _: stop.set())
+        try:
+            main(stop)
+        finally:
+            stop.set()
+    for task in tasks:
+        task.result()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from threading import Event
 
+from stream import secrets
 from stream.alerts.tracker import Origin
 from stream.cli.signals import stop_on_signals
 from stream.config.settings import Settings
@@ -13,7 +14,6 @@ from stream.errors import BadSetting, Failure
 from stream.formats.files import read_events
 from stream.formats.records import Records
 from stream.formats.registry import RegistryOutage, Translator
-from stream.kafka import secrets
 
 GROUP = "replay"
 LONGEST_OUTAGE = 120.0  # seconds of the registry's; somebody is waiting for these commands to end
@@ -37,7 +37,7 @@ def batches(
     if file:
         return _from_file(file, settings, progress)
     if brokers and topic:
-        return _from_topic(brokers, topic, kafka, Translator(secrets.resolved(registry)[0]), progress)
+        return _from_topic(brokers, topic, kafka, Translator(secrets.resolved(registry)), progress)
     raise BadSetting("Name a FILE, or give both --brokers and --topic.")
 
 

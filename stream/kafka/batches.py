@@ -46,8 +46,9 @@ class Batch:
 
     @property
     def newest(self) -> float | None:
-        """The last record's Kafka timestamp."""
-        return self.messages[-1].timestamp()[1] / 1000 if self.messages else None
+        """The last record's Kafka timestamp, if it has one."""
+        milliseconds = self.messages[-1].timestamp()[1] if self.messages else -1
+        return milliseconds / 1000 if milliseconds >= 0 else None
 
 
 def consume(consumer: Consumer, most: int = BATCH, wait: float = WAIT) -> Iterator[Batch]:

@@ -1,4 +1,4 @@
-"""What happens before a worker joins: topics are made or checked, and the group's charter is read or drawn up."""
+"""What happens before a worker joins: topics are made or checked, and the group's metadata is read or drawn up."""
 
 import logging
 import time
@@ -16,8 +16,7 @@ from stream.kafka.cluster import TIMEOUT
 from stream.kafka.job import Job
 from stream.kafka.layout import OwnTopic
 from stream.kafka.resume import SIGNATURE
-from stream.kafka.state import metadata
-from stream.kafka.state.metadata import GroupMetadata, Route
+from stream.kafka.state.metadata import GroupMetadata, Route, propose_metadata, read_metadata
 from stream.kafka.topics import Topics
 
 LEAVING_SECONDS = 20.0  # for a killed worker to drop out of its group
@@ -32,13 +31,13 @@ class Bootstrap:
         self.partitions = topics.partitions(job.topic)
         self.topic_id = str(topics.describe(job.topic).topic_id)
 
-    def charter(self) -> GroupMetadata:
+    def metadata(self) -> GroupMetadata:
         job, deadline = self.job, time.monotonic() + LEAVING_SECONDS
         for topic in layout.outputs(job):
             self._provide(topic)
         state_partitions = self._provide(layout.state(job, self.partitions))
         while True:
-            old = metadata.read(self.cluster, self.topics.admin, job.group, job.state_topic)
+            old = read_metadata(self.cluster, self.topics.admin, job.group, job.state_topic)
             if old and (old.group, old.topic) != (job.group, job.topic):
                 raise BadSetting(
                     f"{job.state_topic} holds the state of the group {old.group} on the topic {old.topic}. "
@@ -56,10 +55,10 @@ class Bootstrap:
             if old:
                 log.warning("%s. Relearning.", conflict)
             new = self._successor(old) if old else self._first(state_partitions)
-            metadata.propose(self.cluster, job.state_topic, new)
+            propose_metadata(self.cluster, job.state_topic, new)
 
     def draft(self) -> GroupMetadata:
-        """The charter of a new group, which is not stored."""
+        """The metadata of a new group, which is not stored."""
         mark = offsets.beginnings if self.job.from_beginning else offsets.ends
         starts = mark(self.topics.admin, self.job.topic, range(self.partitions))
         return GroupMetadata(
@@ -72,13 +71,13 @@ class Bootstrap:
             starts=[starts[partition] for partition in range(self.partitions)],
         )
 
-    def count_partitions(self, charter: GroupMetadata) -> int:
-        """Of the input, if the charter still holds. In a recreated topic the client would read on, and say nothing."""
+    def count_partitions(self, metadata: GroupMetadata) -> int:
+        """Of the input, if the metadata still holds. In a recreated topic the client would read on, and say nothing."""
         found = self.topics.describe(self.job.topic)
         if len(found.partitions) > self.partitions:
             log.warning("%s has grown to %d partitions.", self.job.topic, len(found.partitions))
         self.topic_id, self.partitions = str(found.topic_id), max(len(found.partitions), self.partitions)
-        if conflict := self._input_conflict(charter):
+        if conflict := self._input_conflict(metadata):
             raise Failure(f"{conflict}. {RELEARN}.")
         return self.partitions
 
@@ -105,7 +104,7 @@ class Bootstrap:
         new, found = self.draft(), self._committed(self.job.group)
         if any((each.metadata or "").startswith(SIGNATURE) for each in found.values()) and not self.job.relearn:
             # Another worker may have founded the group just now.
-            if raced := metadata.read(self.cluster, self.topics.admin, self.job.group, self.job.state_topic):
+            if raced := read_metadata(self.cluster, self.topics.admin, self.job.group, self.job.state_topic):
                 return raced
             raise Failure(
                 f"The group {self.job.group} has run before, but {self.job.state_topic} holds none of its state. "
@@ -132,13 +131,13 @@ class Bootstrap:
     def _route_is_overruled(self, old: GroupMetadata) -> bool:
         return self.job.needs_grouping and self.job.repartition == ("always" if old.route is Route.DIRECT else "never")
 
-    def _routed(self, charter: GroupMetadata) -> GroupMetadata:
+    def _routed(self, metadata: GroupMetadata) -> GroupMetadata:
         route = self.choose_route(self.partitions)
         if route is Route.DIRECT:
-            return charter
+            return metadata
         count = self._provide(layout.repartition(self.job, self.partitions))
         ends = offsets.ends(self.topics.admin, self.job.repartition_topic, range(count))
-        return replace(charter, route=route, routed_starts=[ends[partition] for partition in range(count)])
+        return replace(metadata, route=route, routed_starts=[ends[partition] for partition in range(count)])
 
     def _provide(self, topic: OwnTopic) -> int:
         """Returns its number of partitions."""

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from stream import secrets
 from stream.errors import BadSetting, Failure
-from stream.kafka import secrets
 
 CLIENT_LOG = logging.getLogger("librdkafka")
 CLIENT_LOG.setLevel(logging.CRITICAL)  # what matters reaches us as an error
@@ -33,13 +33,14 @@ class Cluster:
     last_error: str = ""  # what a client last had against a broker
 
     def __post_init__(self) -> None:
-        self.settings, self._secrets = secrets.resolved(self.settings)
+        self.settings = secrets.resolved(self.settings)
+        secrets.register_urls(self.brokers)
 
     @property
     def username(self) -> str:
         """As far as the settings tell it, and it is no secret."""
         name = self.settings.get("sasl.username")
-        return name if name and name not in self._secrets else "YOUR_PRINCIPAL"
+        return name if name and not secrets.is_secret(name) else "YOUR_PRINCIPAL"
 
     def admin(self) -> AdminClient:
         return self._client(AdminClient, {}, {})
@@ -76,7 +77,7 @@ class Cluster:
     def explain(self, error: KafkaError | KafkaException) -> str:
         """The client's words, which may quote a setting, with no secret in them."""
         cause = error.args[0] if isinstance(error, KafkaException) else error
-        return secrets.hidden(cause.str().rstrip("."), self._secrets)
+        return secrets.redacted_by_word(cause.str().rstrip("."))
 
     def tolerate(self, error: KafkaException) -> None:
         """Unless waiting cannot help."""

@@ -39,7 +39,7 @@ class EndOffsetPoller(Thread):
         troubled = False
         while not self.failure and not self.stop.wait(INTERVAL):
             try:
-                self._latest = EndOffsets(time.monotonic(), self.feed.survey(self.partitions))
+                self._latest = EndOffsets(time.monotonic(), self.feed.end_offsets(self.partitions))
             except Failure as failure:
                 self.failure = failure
             except KafkaException as error:

@@ -21,18 +21,18 @@ class Feed:
 
     cluster: Cluster
     job: Job
-    charter: GroupMetadata
+    metadata: GroupMetadata
     translate: Translate = lambda records: records
-    count_partitions: Callable[[GroupMetadata], int] = lambda charter: (
-        charter.partitions
+    count_partitions: Callable[[GroupMetadata], int] = lambda metadata: (
+        metadata.partitions
     )  # raises if it no longer holds
 
     def __post_init__(self) -> None:
-        self.topic, self.admin, self.input_partitions = self.job.topic, self.cluster.admin(), self.charter.partitions
+        self.topic, self.admin, self.input_partitions = self.job.topic, self.cluster.admin(), self.metadata.partitions
 
     def check(self) -> int:
-        """That the input is still the topic that the charter describes. Returns its number of partitions."""
-        self.input_partitions = self.count_partitions(self.charter)
+        """That the input is still the topic that the metadata describes. Returns its number of partitions."""
+        self.input_partitions = self.count_partitions(self.metadata)
         return self.input_partitions
 
     def records(self, batch: Batch) -> Records:
@@ -46,12 +46,12 @@ class Feed:
         """Where the log itself says that alerting begins."""
         return None
 
-    def survey(self, partitions: list[int]) -> dict[int, int]:
+    def end_offsets(self, partitions: list[int]) -> dict[int, int]:
         """The end of each partition for which nothing more is on its way."""
         self.check()
         return offsets.ends(self.admin, self.topic, partitions)
 
-    def finish_line(self) -> dict[int, int] | None:
+    def final_offsets(self) -> dict[int, int] | None:
         """The offsets after all that was there at the start, once they are known."""
         return self._first_ends
 
@@ -61,4 +61,4 @@ class Feed:
 
     @cached_property
     def _first_ends(self) -> dict[int, int]:
-        return offsets.ends(self.admin, self.job.topic, range(self.charter.partitions))
+        return offsets.ends(self.admin, self.job.topic, range(self.metadata.partitions))

@@ -23,6 +23,7 @@ class Job:
     relearn: bool = False  # the user's consent to lose the models, where they cannot be kept
     exactly_once: bool = True
     ticks: bool = True
+    memory_limit: int | None = None  # bytes, for the whole process
 
     @classmethod
     def from_flags(cls, topic: str, group: str | None, delivery: str, start: str = "now", **flags: Any) -> Self:

@@ -39,7 +39,7 @@ class Partition:
 
     def __init__(self, number: int, start: Start, feed: Feed, monitor: Monitor) -> None:
         self.number, self.feed, self.job, self.monitor = number, feed, feed.job, monitor
-        self.pipeline, self.incidents, self.journal = (
+        self.pipeline, self.incidents, self.checkpoints = (
             start.pipeline,
             start.incidents,
             CheckpointWriter(start.checkpoint),
@@ -56,15 +56,15 @@ class Partition:
         )  # what is sealed is tried until it is committed
         self.mark = start.committed  # the group's offset, to be committed with what is sealed
         self.live = False
-        self.unheard: dict[str, Alert] = {}  # the latest alert of each incident in history
+        self.unpublished: dict[str, Alert] = {}  # the latest alert of each incident in history
         self.rebasing = False  # no replay leads from the snapshot in force to here, so all waits for the next one
         self.idle_seconds = 0.0
         monitor.recorder.attach(number, self.pipeline)
         self.process(Batch(number, [], self.position))
 
     @property
-    def pressing(self) -> bool:
-        return bool(self.pending or self.sealed or self.journal.upload)
+    def has_writes(self) -> bool:
+        return bool(self.pending or self.sealed or self.checkpoints.upload)
 
     def process(self, batch: Batch) -> None:
         """If the batch cannot be translated, nothing has changed."""
@@ -78,7 +78,7 @@ class Partition:
             self._take(self.pipeline.process(records, flag=bool(self.job.flagged_topic)), batch)
         if advances:
             self.position = batch.next_offset
-            self.journal.work += time.thread_time() - began
+            self.checkpoints.work += time.thread_time() - began
 
     def idle(self, end: int, seconds: float) -> None:
         """The log has ended at `end` for this much longer."""
@@ -88,28 +88,28 @@ class Partition:
         tick = Tick(self.position, self.pipeline.now + self.idle_seconds)
         if tick.time >= self.pipeline.due:
             began, self.idle_seconds = time.thread_time(), 0.0
-            self.pending.changes.append(self.journal.tick(tick))
-            self.monitor.ticks += 1
-            outcome = self.pipeline.tick(tick.offset, tick.time, flag=bool(self.job.flagged_topic))
-            self._take(outcome, Batch(self.number, [], self.position))
-            self.journal.work += time.thread_time() - began
+            self.pending.changes.append(self.checkpoints.tick(tick))
+            self.monitor.totals.ticks += 1
+            result = self.pipeline.tick(tick.offset, tick.time, flag=bool(self.job.flagged_topic))
+            self._take(result, Batch(self.number, [], self.position))
+            self.checkpoints.work += time.thread_time() - began
 
     def snapshot(self) -> None:
-        self.monitor.snapshot_bytes = self.journal.snapshot(self.pipeline, self.position)
-        self.monitor.snapshots += 1
+        self.monitor.totals.snapshot_bytes = self.checkpoints.snapshot(self.pipeline, self.position)
+        self.monitor.totals.snapshots += 1
 
     def seal(self, most_chunks: int) -> None:
         """Make what has been done ready to commit."""
         if not self.live or self.sealed:
             return
-        chunks, stale = self.journal.next_chunks(most_chunks)
-        self.rebasing = self.rebasing and self.journal.upload is not None
+        chunks, stale = self.checkpoints.next_chunks(most_chunks)
+        self.rebasing = self.rebasing and self.checkpoints.upload is not None
         if self.rebasing:
             self.sealed.changes += chunks
             self.mark = self.mark or self._mark(self.alert_from)
-        elif chunks or self.pending or self.mark is None or self.position != self.journal.checkpoint.offset:
+        elif chunks or self.pending or self.mark is None or self.position != self.checkpoints.checkpoint.offset:
             self.sealed, self.pending = self.pending, Outbox()
-            self.sealed.changes += [*chunks, self.journal.advance(self.position), *stale]
+            self.sealed.changes += [*chunks, self.checkpoints.advance(self.position), *stale]
             self.mark = self._mark(self.position)
 
     def committed(self) -> None:
@@ -117,7 +117,7 @@ class Partition:
         self.sealed = Outbox()
 
     def _mark(self, offset: int) -> TopicPartition:
-        return TopicPartition(self.feed.topic, self.number, offset, signature(self.journal.checkpoint))
+        return TopicPartition(self.feed.topic, self.number, offset, signature(self.checkpoints.checkpoint))
 
     def _catch_up(self, batch: Batch, records: Records) -> Records:
         """Returns the records that are not in the past."""
@@ -135,20 +135,20 @@ class Partition:
     def _learn(self, batch: Batch, records: Records, until: int) -> Records:
         past, rest = records.split(until)
         if len(past.values):
-            self.monitor.learned(outcome := self.pipeline.process(past))
-            self.monitor.recorder.remember(self.number, outcome)
+            self.monitor.learned(result := self.pipeline.process(past))
+            self.monitor.recorder.remember(self.number, result)
             if self.past is Past.LEARNED:
-                self.unheard |= {alert.incident: self._traced(alert, batch) for alert in outcome.alerts}
+                self.unpublished |= {alert.incident: self._traced(alert, batch) for alert in result.alerts}
         return rest
 
     def _go_live(self) -> None:
         self.live, self.position = True, self.alert_from
         followed = [] if self.past is Past.RELEARNED else self.pipeline.ledger.firing()
-        self.monitor.recorder.resume(self.number, [self.unheard.get(alert.incident, alert) for alert in followed])
+        self.monitor.recorder.resume(self.number, [self.unpublished.get(alert.incident, alert) for alert in followed])
         self._publish(self.incidents.abandoned(followed))
         if self.past is Past.LEARNED:
-            self._publish(self.unheard[alert.incident] for alert in followed)
-            self.unheard.clear()
+            self._publish(self.unpublished[alert.incident] for alert in followed)
+            self.unpublished.clear()
         # The replay ran under the snapshot's settings, as the first pass did.
         if adopting := self.pipeline.settings != self.job.settings:
             log.info("Partition %d: keeping the models under the new settings.", self.number)
@@ -158,13 +158,14 @@ class Partition:
             self.snapshot()
         log.info("Partition %d: alerting from offset %d.", self.number, self.position)
 
-    def _take(self, outcome: BatchResult, batch: Batch) -> None:
-        self.monitor.processed(outcome)
-        alerts = [self._traced(alert, batch) for alert in outcome.alerts]
-        self.monitor.recorder.record(self.number, outcome, alerts)
+    def _take(self, result: BatchResult, batch: Batch) -> None:
+        self.monitor.processed(result)
+        self.monitor.watched(self.number, self.pipeline, result)
+        alerts = [self._traced(alert, batch) for alert in result.alerts]
+        self.monitor.recorder.record(self.number, result, alerts)
         self._publish(alerts)
-        self.pending.output += [serializers.flagged(self.job, self._traced(each, batch)) for each in outcome.flagged]
-        for reject in outcome.rejects:
+        self.pending.output += [serializers.flagged(self.job, self._traced(each, batch)) for each in result.flagged]
+        for reject in result.rejects:
             self.pending.output.append(serializers.dead(self.job, self.feed.source(batch, reject.offset), reject))
 
     def _traced(self, report: Report, batch: Batch) -> Report:

@@ -159,16 +159,16 @@ def _resuming(call: Callable[[], None]) -> None:
 
 def _bounded(call: Callable[..., object], *arguments: Any) -> None:
     """For a call that can ignore its timeout and never return (librdkafka#5456). Its thread is then left behind."""
-    outcome: Future[object] = Future()
+    result: Future[object] = Future()
 
     def run() -> None:
         try:
-            outcome.set_result(call(*arguments))
+            result.set_result(call(*arguments))
         except KafkaException as error:
-            outcome.set_exception(error)
+            result.set_exception(error)
 
     Thread(target=run, daemon=True).start()
     try:
-        outcome.result(TIMEOUT + 1)
+        result.result(TIMEOUT + 1)
     except TimeoutError:
         raise KafkaException(KafkaError(KafkaError._TIMED_OUT)) from None

@@ -52,7 +52,7 @@ class Restorer:
                 lows = offsets.beginnings(feed.admin, feed.topic, partitions)
                 highs = offsets.ends(feed.admin, feed.topic, partitions)
                 feed.check()  # before those offsets are taken to be the same log's
-                return {p: resume(feed.job, feed.charter, p, stored.pop(p), lows[p], highs[p]) for p in partitions}
+                return {p: resume(feed.job, feed.metadata, p, stored.pop(p), lows[p], highs[p]) for p in partitions}
             except KafkaException as error:
                 feed.cluster.tolerate(error)
                 if not cancelled.wait(0.2) and time.monotonic() - told > NEWS_SECONDS:

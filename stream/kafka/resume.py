@@ -48,14 +48,14 @@ class Start:
     committed: TopicPartition | None = None
 
 
-def resume(job: Job, charter: GroupMetadata, partition: int, stored: Stored, low: int, high: int) -> Start:
+def resume(job: Job, metadata: GroupMetadata, partition: int, stored: Stored, low: int, high: int) -> Start:
     """`low` and `high` are the log's beginning and end."""
     old = checkpoints.read_checkpoint(stored.records) or Checkpoint()
-    if old.epoch > charter.epoch:
+    if old.epoch > metadata.epoch:
         raise Failure(f"The group {job.group} has been started anew with --relearn. Restart this worker to match it.")
-    _check_complete(job, charter, partition, stored, old)
-    known = old.epoch > 0 and old.log == charter.log
-    first = charter.start(partition) if charter.route is Route.DIRECT else charter.routed_starts[partition]
+    _check_complete(job, metadata, partition, stored, old)
+    known = old.epoch > 0 and old.log == metadata.log
+    first = metadata.start(partition) if metadata.route is Route.DIRECT else metadata.routed_starts[partition]
     done = old.offset if known else first
     wanted = _reset_to(stored) if known else None
     alert_from = max(done if wanted is None else wanted, low)
@@ -66,14 +66,14 @@ def resume(job: Job, charter: GroupMetadata, partition: int, stored: Stored, low
             f"Start with --relearn to rebuild them and alert from there{'' if high < done else ', or undo the reset'}."
         )
     alert_from = min(alert_from, high)
-    checkpoint, incidents = replace(old, epoch=charter.epoch, log=charter.log), OpenIncidents(stored.records)
+    checkpoint, incidents = replace(old, epoch=metadata.epoch, log=metadata.log), OpenIncidents(stored.records)
     skipped = max(alert_from - done, 0)
     if skipped:
         cause = "the group's offset was reset" if alert_from == wanted else "retention has deleted them"
         log.warning("Partition %d: offsets %d to %d are never scored, as %s.", partition, done, alert_from - 1, cause)
 
     start = partial(Start, checkpoint=checkpoint, incidents=incidents, skipped=skipped, committed=stored.committed)
-    if known and old.epoch == charter.epoch and not rewound:
+    if known and old.epoch == metadata.epoch and not rewound:
         position = alert_from if skipped else max(old.snapshot.offset, low)
         if old.snapshot.offset < min(position, done):
             log.warning("Partition %d: the models miss some records since their last snapshot.", partition)
@@ -85,10 +85,10 @@ def resume(job: Job, charter: GroupMetadata, partition: int, stored: Stored, low
             past=Past.REPLAYED if position == old.snapshot.offset else Past.INCOMPLETE,
         )
 
-    position = max(low, alert_from - charter.history)
-    if charter.route is not Route.DIRECT:
+    position = max(low, alert_from - metadata.history)
+    if metadata.route is not Route.DIRECT:
         position, alert_from = max(position, first), alert_from if known else UNTIL_TOLD
-    pipeline = new_pipeline(job.settings, Origin(job.topic, job.group, partition, charter.scorers))
+    pipeline = new_pipeline(job.settings, Origin(job.topic, job.group, partition, metadata.scorers))
     return start(pipeline, position=position, alert_from=alert_from, past=Past.RELEARNED if old.epoch else Past.LEARNED)
 
 
@@ -97,11 +97,11 @@ def _reset_to(stored: Stored) -> int | None:
     return committed.offset if committed and not (committed.metadata or "").startswith(SIGNATURE) else None
 
 
-def _check_complete(job: Job, charter: GroupMetadata, partition: int, stored: Stored, checkpoint: Checkpoint) -> None:
+def _check_complete(job: Job, metadata: GroupMetadata, partition: int, stored: Stored, checkpoint: Checkpoint) -> None:
     """The group's offset is committed with each checkpoint, so it shows if the state topic has lost its tail."""
     if job.exactly_once and stored.committed and _reset_to(stored) is None:
         log_name, _, serial = (stored.committed.metadata or "").removeprefix(SIGNATURE).rpartition(" ")
-        if log_name == charter.log and int(serial) > checkpoint.serial:
+        if log_name == metadata.log and int(serial) > checkpoint.serial:
             raise damaged(f"{job.state_topic} has lost the latest records of partition {partition}")
 
 

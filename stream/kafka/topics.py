@@ -13,7 +13,7 @@ from stream.errors import Failure
 from stream.kafka import offsets
 from stream.kafka.cluster import TIMEOUT, Cluster
 
-PATIENCE = 5.0  # seconds; at the start, a user is waiting and a typing error is likelier than an outage
+STARTUP_SECONDS = 5.0  # seconds; at the start, a user is waiting and a typing error is likelier than an outage
 
 
 class Topics:
@@ -52,7 +52,7 @@ class Topics:
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 remedy = "Have it created, or name another. `isowatch check` lists what to ask for."
                 raise Failure(f"Cannot create the topic {topic!r}: {self.cluster.explain(error)}. {remedy}") from None
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STARTUP_SECONDS
         while time.monotonic() < deadline:  # until its partitions have leaders
             with suppress(KafkaException):
                 offsets.ends(self.admin, topic, range(len(self.describe(topic).partitions)))
@@ -61,7 +61,7 @@ class Topics:
 
     def visible(self) -> dict[str, Any]:
         try:
-            topics: dict[str, Any] = self.admin.list_topics(timeout=PATIENCE).topics
+            topics: dict[str, Any] = self.admin.list_topics(timeout=STARTUP_SECONDS).topics
         except KafkaException as error:
             self.admin.poll(0)  # delivers the error that tells why
             cause = self.cluster.last_error or self.cluster.explain(error)

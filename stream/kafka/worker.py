@@ -30,7 +30,7 @@ QUIET_SECONDS, BEHIND_SECONDS = 1.0, 0.25  # between commits, with nothing to pu
 BEHIND = 8 * BATCH  # records
 FEW_CHUNKS, MANY_CHUNKS = 8, 32  # of a snapshot in one commit, when alerts would wait for them and when not
 REFUSED_SECONDS = 10.0  # after which the output that waits is dropped, lest it fill the memory
-REST_SECONDS = 2.0  # before the schema registry is tried again
+PAUSE_SECONDS = 2.0  # before the schema registry is tried again
 HANDOVER_SECONDS = 15.0  # to finish snapshots in; without them, the next owner replays more
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Worker:
         self.feed, self.job, self.store, self.publisher, self.monitor = feed, feed.job, store, publisher, monitor
         self.restorer, self.member = Restorer(feed, store), join(self)
         self.owned: dict[int, Partition] = {}
-        self.resting: dict[int, float] = {}  # owned but not being read, until the time given
+        self.paused: dict[int, float] = {}  # owned but not being read, until the time given
         self.committed_at = self.checked_at = 0.0
         self.refused_since: float | None = None
 
@@ -72,7 +72,7 @@ class Worker:
                     stop.wait(WAIT)
                 for batch in consume(self.consumer) if self.owned else ():
                     self._process(batch)
-                self._heed(poller)
+                self._follow_poller(poller)
                 self._commit_if_due()
             self._hand_over(list(self.owned.values()))
 
@@ -80,8 +80,8 @@ class Worker:
         if partitions:
             log.info("Restoring partitions %s.", partitions)
         self.restorer.begin(partitions)
-        self.monitor.restoring.update(partitions)
-        self.monitor.joined = True
+        self.monitor.health.restoring.update(partitions)
+        self.monitor.health.joined = True
 
     def revoked(self, partitions: list[int]) -> None:
         self._hand_over([self.owned[number] for number in partitions if number in self.owned])
@@ -89,24 +89,24 @@ class Worker:
 
     def lost(self, partitions: list[int]) -> None:
         log.warning("Partitions %s were taken from this worker, which the group had not heard from.", partitions)
-        self.monitor.joined = False
+        self.monitor.health.joined = False
         self._drop(partitions)
 
     def _open_restored(self) -> None:
         for number, start in self.restorer.finished():
             self.owned[number] = Partition(number, start, self.feed, self.monitor)
-            self.resting[number] = 0.0
+            self.paused[number] = 0.0
             self._show(self.owned[number])
             self.monitor.restored(number, start.skipped)
-        for number in [number for number, until in self.resting.items() if until < time.monotonic()]:
-            del self.resting[number]
+        for number in [number for number, until in self.paused.items() if until < time.monotonic()]:
+            del self.paused[number]
             self.consumer.incremental_assign([TopicPartition(self.feed.topic, number, self.owned[number].position)])
 
     def _drop(self, partitions: list[int]) -> None:
         self.restorer.cancel(partitions)
         for number in partitions:
             self.monitor.release(number)
-            if self.owned.pop(number, None) and self.resting.pop(number, None) is None:
+            if self.owned.pop(number, None) and self.paused.pop(number, None) is None:
                 self.consumer.incremental_unassign([TopicPartition(self.feed.topic, number)])
 
     def _restore(self, partitions: list[int], why: str) -> None:
@@ -115,7 +115,7 @@ class Worker:
         self.assigned(partitions)
 
     def _process(self, batch: Batch) -> None:
-        if not (partition := self.owned.get(batch.partition)) or batch.partition in self.resting:
+        if not (partition := self.owned.get(batch.partition)) or batch.partition in self.paused:
             return
         if batch.out_of_range:
             self._commit([partition], MANY_CHUNKS)
@@ -128,29 +128,32 @@ class Worker:
         except RegistryOutage as outage:
             log.warning("%s", outage)
             self.consumer.incremental_unassign([TopicPartition(self.feed.topic, batch.partition)])
-            self.resting[batch.partition] = time.monotonic() + REST_SECONDS
+            self.paused[batch.partition] = time.monotonic() + PAUSE_SECONDS
             return
-        self.monitor.timed(time.monotonic() - began, batch.newest and time.time() - batch.newest)
+        if batch.messages:
+            self.monitor.totals.add_batch(time.monotonic() - began, batch.newest)
         self._show(partition)
 
-    def _heed(self, poller: EndOffsetPoller) -> None:
+    def _follow_poller(self, poller: EndOffsetPoller) -> None:
         for number, end, seconds in poller.idle():
             if self.job.ticks and number in self.owned:
                 self.owned[number].idle(end, seconds)
                 self._show(self.owned[number])
         poller.partitions = list(self.owned)
-        self.monitor.beat(connected=poller.connected and self.refused_since is None and not self.resting)
+        self.monitor.health.beat(
+            None if poller.connected and self.refused_since is None and not self.paused else "No answer."
+        )
 
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]
         lags = {partition: self._lag(partition) for partition in live}
-        if not any(partition.journal.upload for partition in live):  # one at a time, to bound the memory
+        if not any(partition.checkpoints.upload for partition in live):  # one at a time, to bound the memory
             behind = sum(lags.values()) > BEHIND
-            due = [partition for partition in live if partition.journal.snapshot_due(len(live), behind)]
+            due = [partition for partition in live if partition.checkpoints.snapshot_due(len(live), behind)]
             if due:
-                min(due, key=lambda partition: partition.journal.saved_at).snapshot()
-        pressing = [lag for partition, lag in lags.items() if partition.pressing]
-        pause = QUIET_SECONDS if not pressing else BEHIND_SECONDS if min(pressing) > BEHIND else 0.0
+                min(due, key=lambda partition: partition.checkpoints.saved_at).snapshot()
+        has_writes = [lag for partition, lag in lags.items() if partition.has_writes]
+        pause = QUIET_SECONDS if not has_writes else BEHIND_SECONDS if min(has_writes) > BEHIND else 0.0
         if time.monotonic() - self.committed_at >= pause:
             self._commit(live, MANY_CHUNKS if pause else FEW_CHUNKS)
 
@@ -165,7 +168,7 @@ class Worker:
             output = [write for partition in sealed for write in partition.sealed.output]
             state = [write for each in sealed for write in self.store.writes(each.number, each.sealed.changes)]
             result = self.publisher.commit(output, state, [each.mark for each in sealed if each.mark], self.member)
-            self.monitor.commits[result.name.lower()] += 1
+            self.monitor.totals.commits[result.name.lower()] += 1
         self.committed_at = time.monotonic()
         if result is Result.COMMITTED:
             self.refused_since = None
@@ -182,25 +185,27 @@ class Worker:
         """Commit, and then snapshot, so that the next owner has nothing to replay."""
         deadline, tries = time.monotonic() + HANDOVER_SECONDS, 3
         for partition in partitions:
-            if partition.live and partition.journal.work and time.monotonic() < deadline:
+            if partition.live and partition.checkpoints.work and time.monotonic() < deadline:
                 partition.snapshot()
         while tries and time.monotonic() < deadline:
             partitions = [partition for partition in partitions if self.owned.get(partition.number) is partition]
             if not self._commit(partitions, MANY_CHUNKS):
                 tries -= 1
-            elif not any(partition.pressing for partition in partitions):
+            elif not any(partition.has_writes for partition in partitions):
                 return
 
     def _finished(self) -> bool:
         """Whether the group has committed all that was there at the start."""
-        if not self.monitor.joined or self.restorer.loading or time.monotonic() - self.checked_at < 0.1:
+        if not self.monitor.health.joined or self.restorer.loading or time.monotonic() - self.checked_at < 0.1:
             return False
         with suppress(KafkaException):
-            ends = self.feed.finish_line()
+            ends = self.feed.final_offsets()
             if not ends or not all(p.live and p.position >= ends.get(p.number, 0) for p in self.owned.values()):
                 return False
             self.checked_at = time.monotonic()
-            if not self._commit(list(self.owned.values()), MANY_CHUNKS) or any(p.pressing for p in self.owned.values()):
+            if not self._commit(list(self.owned.values()), MANY_CHUNKS) or any(
+                p.has_writes for p in self.owned.values()
+            ):
                 return False
             others = {number: end for number, end in ends.items() if number not in self.owned}
             return not others or self.feed.group_offsets.reached(self.feed.topic, others)

@@ -32,7 +32,7 @@ class Page:
     began: float = field(default_factory=time.time)
     held_until: float | None = None  # set once an Alertmanager has it
     ended: float | None = None
-    outcome: str = ""
+    ending: str = ""  # the summary of the `resolved` message
 
 
 class Alertmanagers:
@@ -59,7 +59,7 @@ class Alertmanagers:
             pages[alert.severity] = Page(alert, held_until=0)
         if alert.status == "resolved" or alert.kind == "drift":  # a drift notice has no `resolved`
             for page in pages.values():
-                page.ended, page.outcome = time.time(), alert.summary if alert.reason else ""
+                page.ended, page.ending = time.time(), alert.summary if alert.reason else ""
 
     def flush(self) -> None:
         if time.monotonic() < self.due:
@@ -76,6 +76,9 @@ class Alertmanagers:
             if any(now < max(page.ended or now, page.held_until or 0) + RESEND_ENDED for page in incident.values())
         }
         self.due = time.monotonic() + RESEND
+
+    def undelivered(self) -> Sequence[Published]:
+        return ()  # one flush delivers all
 
     def _post(self, body: bytes) -> None:
         outages = []
@@ -110,7 +113,7 @@ def _postable(page: Page, held_until: float) -> dict[str, Any]:
         f"Topic {source.topic}, partition {source.partition}, offset {source.offset}.",
         "fields": ", ".join(blamed.name for blamed in alert.fields),
         "kept": msgspec.json.encode(alert.kept).decode() if alert.kept else None,
-        "outcome": page.outcome,
+        "outcome": page.ending,
     }
     postable = {"labels": _given(labels), "annotations": _given(annotations), "startsAt": _moment(page.began)}
     # With an end that lies ahead, Alertmanager resolves the alert by itself, whatever becomes of this process.

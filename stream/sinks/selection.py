@@ -12,7 +12,7 @@ from stream.errors import Failure
 from stream.kafka.batches import Batch
 
 SEVERITIES = get_args(Severity)  # the mildest first
-MOST_STRANGERS = 100  # records that are no alerts, before any that is, after which this is taken for another topic
+MOST_NON_ALERTS = 100  # records that are no alerts, before any that is, after which this is taken for another topic
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ class Published(NamedTuple):
     alert: Alert
     offset: int
     value: bytes  # as it is in the topic, with any members that a newer release has added
+    partition: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Filter:
 class Selection:
     def __init__(self, wanted: Filter) -> None:
         self.wanted, self.decoder = wanted, msgspec.json.Decoder(Alert)
-        self.alerts = self.strangers = 0
+        self.alerts = self.others = 0
 
     def of(self, batch: Batch) -> Iterator[Published]:
         for message in batch.messages:
@@ -53,11 +54,11 @@ class Selection:
                 continue
             self.alerts += 1
             if self.wanted.passes(alert):
-                yield Published(alert, message.offset(), message.value())
+                yield Published(alert, message.offset(), message.value(), batch.partition)
 
     def _pass_over(self, partition: int, offset: int, error: Exception) -> None:
-        self.strangers += 1
-        if not self.alerts and self.strangers >= MOST_STRANGERS:
+        self.others += 1
+        if not self.alerts and self.others >= MOST_NON_ALERTS:
             raise Failure("This topic holds no alerts. Those of a topic T go to T.alerts by default.")
-        if self.alerts or self.strangers == 1:
+        if self.alerts or self.others == 1:
             log.warning("Partition %d, offset %d is no alert: %s", partition, offset, error)

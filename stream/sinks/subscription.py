@@ -16,7 +16,7 @@ from stream.kafka.cluster import TIMEOUT, Cluster
 from stream.kafka.offsets import GroupOffsets
 
 WAIT = 0.2  # seconds for one read
-PATIENCE = 30.0  # seconds at the start, for a leader or the group's coordinator to be chosen
+STARTUP_SECONDS = 30.0  # seconds at the start, for a leader or the group's coordinator to be chosen
 UPKEEP = 60.0  # seconds between looks for new partitions, and commits that keep the offsets from expiring
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Subscription:
         self.consumer = cluster.consumer(group, {"on_commit": self._on_commit})
         self.positions: dict[int, int] = {}
         self.ends: dict[int, int] = {}  # at the start, of the partitions that have not been read up to there
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + STARTUP_SECONDS
         while True:
             try:
                 self._find_position(partitions, from_beginning)

@@ -21,7 +21,10 @@ class Webhook:
         self.waiting.append(published)
 
     def flush(self) -> None:
-        while self.waiting:
-            alert, _, value = self.waiting[0]
-            self.endpoint.post(value, {"Idempotency-Key": quote(alert.id)})
+        if self.waiting:
+            first = self.waiting[0]
+            self.endpoint.post(first.value, {"Idempotency-Key": quote(first.alert.id)})
             self.waiting.popleft()
+
+    def undelivered(self) -> deque[Published]:
+        return self.waiting

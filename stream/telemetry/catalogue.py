@@ -5,9 +5,9 @@ from pathlib import Path
 
 from prometheus_client import Metric
 
-from stream.sinks.forwarder import Tally
 from stream.telemetry.metrics import ForwarderMetrics, Metrics
 from stream.telemetry.monitor import Monitor, PartitionState
+from stream.telemetry.totals import ForwarderTotals
 
 MARK = "<!-- `make generated` writes the rest, from stream/telemetry/metrics.py. -->\n"
 
@@ -15,7 +15,10 @@ MARK = "<!-- `make generated` writes the rest, from stream/telemetry/metrics.py.
 def with_tables(page: str) -> str:
     monitor = Monitor(partitions={0: PartitionState(*[0] * len(PartitionState.__annotations__))})  # type: ignore[arg-type]
     lines = []
-    for title, collector in (("A worker's metrics", Metrics(monitor)), ("A forwarder's", ForwarderMetrics(Tally()))):
+    for title, collector in (
+        ("A worker's metrics", Metrics(monitor)),
+        ("A forwarder's", ForwarderMetrics(ForwarderTotals())),
+    ):
         lines += ["", f"## {title}", "", "| Name | Type | Labels | Meaning |", "|---|---|---|---|"]
         lines += map(_row, collector.collect())
     return page.partition(MARK)[0] + MARK + "\n".join(lines) + "\n"

@@ -9,10 +9,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from stream.formats.records import Fault
+from stream.telemetry.health import State
+from stream.telemetry.totals import ForwarderTotals, Histogram
 
 if TYPE_CHECKING:  # a forwarder has no use for the detectors, which are slow to load
-    from stream.sinks.forwarder import Tally
-    from stream.telemetry.monitor import Histogram, Monitor
+    from stream.telemetry.monitor import Monitor
 
 
 class Metrics(Collector):
@@ -20,7 +21,12 @@ class Metrics(Collector):
         self.monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        m = self.monitor
+        m, health, partitions = self.monitor.totals, self.monitor.health, self.monitor.partitions.copy()
+        state = health.diagnosis.state
+        states = GaugeMetricFamily("isowatch_health", "1 for the state that the worker is in.", labels=["state"])
+        for each in State:
+            states.add_metric([each], each is state)
+        yield states
         yield _counter("events", "Events read, not counting history.", m.events)
         yield _counter("history_events", "Events learned from or replayed in silence, before alerting.", m.history)
         yield _counter("anomalous_events", "Events that scored above the threshold.", m.anomalous)
@@ -32,7 +38,7 @@ class Metrics(Collector):
         yield _counter("ticks", "Times that the clock of an idle partition was moved.", m.ticks)
         yield _counter("retrains", "Times that a forest was trained.", m.retrains)
         yield _counter("drifts", "Times that drift was found.", m.drifts)
-        yield _counter("evicted_keys", "Idle keys forgotten at the key limit.", m.evicted)
+        yield _counter("evicted_keys", "Idle keys forgotten at the key or memory limit.", m.evicted)
         yield _counter("incidents", "Incidents opened.", m.incidents)
         pages = {(kind,): m.pages[kind] for kind in ("outlier", "silence")}
         yield _counters("pages", "Incidents that opened with a severity above info.", ["kind"], pages)
@@ -49,9 +55,10 @@ class Metrics(Collector):
         yield _counter("skipped_records", "Offsets never scored, because of retention or a reset.", m.skipped)
         yield _counter("snapshots", "Snapshots taken of a partition's models.", m.snapshots)
         yield GaugeMetricFamily("isowatch_snapshot_bytes", "Of the latest snapshot, as stored.", m.snapshot_bytes)
-        yield GaugeMetricFamily("isowatch_owned_partitions", "Partitions being read.", len(m.partitions))
-        yield GaugeMetricFamily("isowatch_connected", "1 while Kafka answers and takes commits.", m.connected)
-        yield GaugeMetricFamily("isowatch_restoring_partitions", "Partitions being loaded.", len(m.restoring))
+        yield GaugeMetricFamily("isowatch_owned_partitions", "Partitions being read.", len(partitions))
+        connected = not (health.outage or health.commit_failure)
+        yield GaugeMetricFamily("isowatch_connected", "1 while Kafka answers and takes commits.", connected)
+        yield GaugeMetricFamily("isowatch_restoring_partitions", "Partitions being loaded.", len(health.restoring))
 
         yield _histogram("score", "Anomaly scores, in decades of surprise.", m.scores)
         yield _histogram("batch_duration_seconds", "Time to process one partition's batch.", m.batch_seconds)
@@ -66,17 +73,17 @@ class Metrics(Collector):
             ("open_incidents", "Incidents that have fired and not resolved.", "open_incidents"),
         ):
             gauge = GaugeMetricFamily(f"isowatch_{name}", meaning, labels=["partition"])
-            for partition, state in list(m.partitions.items()):
-                gauge.add_metric([str(partition)], float(getattr(state, attribute)))
+            for partition, shown in partitions.items():
+                gauge.add_metric([str(partition)], float(getattr(shown, attribute)))
             yield gauge
 
 
 class ForwarderMetrics(Collector):
-    def __init__(self, tally: "Tally") -> None:
-        self.tally = tally
+    def __init__(self, totals: ForwarderTotals) -> None:
+        self.totals = totals
 
     def collect(self) -> Iterator[Metric]:
-        t = self.tally
+        t = self.totals
         yield _counter("forwarded_alerts", "Messages delivered to Alertmanager or the webhook.", t.forwarded)
         yield _counter("forward_failures", "Deliveries that failed, and were tried again.", t.failures)
         blocked = t.blocked or not t.connected
@@ -94,7 +101,7 @@ def _counters(name: str, meaning: str, labels: list[str], values: Mapping[Any, i
     return family
 
 
-def _histogram(name: str, meaning: str, histogram: "Histogram") -> Metric:
+def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
     bounds: Iterable[str] = (*(str(float(bound)) for bound in histogram.bounds), "+Inf")
     buckets = list(zip(bounds, histogram.counts.cumsum().tolist(), strict=True))
     return HistogramMetricFamily(f"isowatch_{name}", meaning, buckets, histogram.sum)

@@ -1,6 +1,5 @@
-"""What people read: alerts on standard output; logs, progress and summaries on standard error."""
+"""What people read: alerts on standard output; progress and summaries on standard error."""
 
-import logging
 import re
 import sys
 import time
@@ -9,11 +8,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import msgspec
-from pythonjsonlogger.json import JsonFormatter
 from rich.console import Console
 from rich.progress import Progress
 from rich.text import Text
 
+from stream import secrets
 from stream.alerts.message import Alert
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def say(text: str, style: str = "") -> None:
-    err.print(plain(text, style))
+    err.print(plain(secrets.redacted(text), style))
 
 
 def show(alert: Alert) -> None:
@@ -49,22 +48,6 @@ def show(alert: Alert) -> None:
     out.print(line)
 
 
-def start_logging() -> None:
-    """Plain on a terminal, else a line of JSON for each entry."""
-
-    class ForPeople(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            say(self.format(record), "yellow" if record.levelno >= logging.WARNING else "dim")
-
-    for_machines = logging.StreamHandler()
-    for_machines.formatter = JsonFormatter(
-        ["levelname", "message"], rename_fields={"levelname": "level"}, timestamp="time"
-    )
-    handler = ForPeople() if err.is_terminal else for_machines
-    logging.basicConfig(level=logging.INFO, format="%(message)s", handlers=[handler])
-    logging.captureWarnings(True)
-
-
 @contextmanager
 def progress(task: str) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the fraction done."""
@@ -74,26 +57,27 @@ def progress(task: str) -> Iterator[Callable[[float], None]]:
 
 
 def summarise(monitor: "Monitor", open_windows: int | None = None) -> None:
-    seconds = time.monotonic() - monitor.started
-    rate = (monitor.events + monitor.history) / seconds
-    history = f", after learning from {monitor.history:,}" if monitor.history else ""
-    say(f"Events:    {monitor.events:,} in {seconds:.1f} s ({rate:,.0f} a second){history}")
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in monitor.rejects.most_common())
-    tombstones = f"; tombstones skipped: {monitor.tombstones:,}" if monitor.tombstones else ""
+    totals = monitor.totals
+    seconds = time.monotonic() - totals.started
+    rate = (totals.events + totals.history) / seconds
+    history = f", after learning from {totals.history:,}" if totals.history else ""
+    say(f"Events:    {totals.events:,} in {seconds:.1f} s ({rate:,.0f} a second){history}")
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in totals.rejects.most_common())
+    tombstones = f"; tombstones skipped: {totals.tombstones:,}" if totals.tombstones else ""
     say(f"Rejects:   {reasons or 'none'}{tombstones}")
-    if monitor.filtered:
-        say(f"Filtered:  {monitor.filtered:,} did not meet the condition")
-    if monitor.strays:
-        say(f"Strays:    {monitor.strays:,} with a time over a day off, which was set aside", "yellow")
-    if monitor.windows or open_windows or monitor.late:
+    if totals.filtered:
+        say(f"Filtered:  {totals.filtered:,} did not meet the condition")
+    if totals.strays:
+        say(f"Strays:    {totals.strays:,} with a time over a day off, which was set aside", "yellow")
+    if totals.windows or open_windows or totals.late:
         left_open = "" if open_windows is None else f", {open_windows:,} left open"
-        windows = f"{monitor.windows:,} closed{left_open}; late events: {monitor.late:,}"
-        say(f"Windows:   {windows}", "yellow" if monitor.late else "")
+        windows = f"{totals.windows:,} closed{left_open}; late events: {totals.late:,}"
+        say(f"Windows:   {windows}", "yellow" if totals.late else "")
     still_open = sum(state.open_incidents for state in monitor.partitions.values())
     details = f" ({still_open:,} still open)" if still_open else ""
-    others = f"anomalous events: {monitor.anomalous:,}; drift notices: {monitor.drifts:,}"
-    say(f"Incidents: {monitor.incidents:,}{details}; {others}")
-    if monitor.events and not monitor.scored:
+    others = f"anomalous events: {totals.anomalous:,}; drift notices: {totals.drifts:,}"
+    say(f"Incidents: {totals.incidents:,}{details}; {others}")
+    if totals.events and not totals.scored:
         say(
             "Nothing was scored. Warm-up takes about 160 events or windows that hold a number or a category.",
             "bold yellow",

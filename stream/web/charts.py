@@ -8,9 +8,9 @@ import numpy as np
 from detectors.arrays import Floats
 from stream.alerts.message import Blamed
 from stream.evaluation.ranking import Ranking
-from stream.web.recorder import Incident
+from stream.telemetry.recorder import Incident
+from stream.telemetry.trace import FIELDS, TIME
 from stream.web.survey import BINS_PER_UNIT, Survey
-from stream.web.trace import FIELDS, TIME
 
 Chart = dict[str, Any]
 MOST_BARS, CURVE_POINTS = 80, 500

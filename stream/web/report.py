@@ -5,21 +5,21 @@ from stream.evaluation.top import Top
 from stream.pipeline.pipeline import Pipeline
 from stream.pipeline.result import BatchResult
 from stream.telemetry.monitor import Monitor
-from stream.web.recorder import Recorder, by_score
+from stream.telemetry.recorder import Recorder, by_score
+from stream.telemetry.timeline import Timeline
 from stream.web.survey import SAMPLE, Survey
-from stream.web.timeline import Timeline
 
 
 class Report:
     def __init__(self) -> None:
         self.recorder, self.survey = Recorder(by_score, Timeline()), Survey()
 
-    def add(self, pipeline: Pipeline, outcome: BatchResult) -> None:
+    def add(self, pipeline: Pipeline, result: BatchResult) -> None:
         partition = pipeline.ledger.origin.partition
         if partition not in self.recorder.tapes:
             self.recorder.attach(partition, pipeline)
-        self.recorder.record(partition, outcome, outcome.alerts)
-        self.survey.add(outcome)
+        self.recorder.record(partition, result, result.alerts)
+        self.survey.add(result)
 
     def html(self, monitor: Monitor, top: Top, accuracy: Accuracy | None) -> bytes:
         from stream.web import rendering, status  # slow to load, and most replays make no report
@@ -31,7 +31,7 @@ class Report:
             plotly=rendering.PLOTLY,
             source=next((pipeline.ledger.origin.topic for pipeline in pipelines.values()), "No events"),
             monitor=monitor,
-            pages=monitor.alerts["firing", "warning"] + monitor.alerts["firing", "critical"],
+            pages=monitor.totals.alerts["firing", "warning"] + monitor.totals.alerts["firing", "critical"],
             roles=status.field_roles(pipelines),
             timeline=self.recorder.timeline.points,
             incidents=self.recorder.ranked,

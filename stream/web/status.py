@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 from detectors.model import WARM_UP
 from stream.pipeline.pipeline import Pipeline
 from stream.pipeline.schema import Schema
+from stream.telemetry.health import State
 from stream.telemetry.monitor import Monitor, PartitionState
+from stream.telemetry.recorder import Incident
 from stream.web import rendering
-from stream.web.recorder import Incident
 
-State = Literal["restoring", "catching up", "no events", "warming up", "scoring"]
+Phase = Literal["restoring", "catching up", "no events", "warming up", "scoring"]
 
 
-class Health(NamedTuple):
+class Headline(NamedTuple):
     tone: Literal["good", "warning", "critical"]
     headline: str
     detail: str
@@ -22,7 +23,7 @@ class Health(NamedTuple):
 @dataclass
 class PartitionRow:
     number: int
-    state: State
+    state: Phase
     warmth: float = 0.0  # the part of warm-up that is done
     lag: int = 0
     keys: int = 0
@@ -39,11 +40,11 @@ def status_page(monitor: Monitor, chosen: str) -> bytes:
     return rendering.render(
         "status.html",
         monitor=monitor,
-        health=_health(monitor, partitions),
+        health=_headline(monitor, partitions),
         origin=next((pipeline.ledger.origin for pipeline in pipelines.values()), None),
         latest=max((pipeline.now for pipeline in pipelines.values() if pipeline.now > 0), default=None),
         partitions=partitions,
-        rejects=monitor.rejects.copy().most_common(),
+        rejects=monitor.totals.rejects.copy().most_common(),
         roles=field_roles(pipelines),
         timeline=recorder.timeline.points,
         incidents=incidents,
@@ -86,37 +87,25 @@ def _partitions(monitor: Monitor) -> list[PartitionRow]:
                 state.threshold,
                 tape.rejects,
             )
-    rows |= {number: PartitionRow(number, "restoring") for number in monitor.restoring.copy()}
+    rows |= {number: PartitionRow(number, "restoring") for number in monitor.health.restoring.copy()}
     return [rows[number] for number in sorted(rows)]
 
 
-def _state(state: PartitionState, pipeline: Pipeline) -> State:
+def _state(state: PartitionState, pipeline: Pipeline) -> Phase:
     if state.learning:
         return "catching up"
     return "scoring" if state.scoring else "warming up" if pipeline.events else "no events"
 
 
-def _health(monitor: Monitor, partitions: list[PartitionRow]) -> Health:
-    """The worst thing that is true."""
-
-    def counted(state: str) -> str:
-        return f"{sum(row.state == state for row in partitions)} of {len(partitions)} partitions"
-
-    states, rejects = {row.state for row in partitions}, monitor.rejects.copy().total()
-    if not monitor.healthy:
-        return Health("critical", "Stalled", "The worker's loop has stopped turning. Restart it.")
-    if not monitor.connected:
-        return Health("critical", "Disconnected", "Kafka or the schema registry does not answer. See the log.")
-    if rejects > monitor.events:
-        return Health("critical", "Rejecting", "Most records could not be read. See the reasons below.")
+def _headline(monitor: Monitor, partitions: list[PartitionRow]) -> Headline:
+    """The worker's health and, if it is watching, how far it has come."""
+    state, detail = monitor.health.diagnosis
+    if state is not State.WATCHING:
+        return Headline("critical" if state.is_fault else "warning", state.replace("_", " ").capitalize(), detail)
     if not partitions:
-        return Health("warning", "Waiting", "This worker has been given no partition yet.")
-    if "restoring" in states:
-        return Health("warning", "Restoring", f"Loading the models of {counted('restoring')}.")
-    if "catching up" in states:
-        return Health("warning", "Catching up", f"Learning from history in {counted('catching up')}, with no alerts.")
-    if states == {"no events"}:
-        return Health("warning", "Waiting", "No event has come yet.")
-    if "scoring" not in states:
-        return Health("warning", "Warming up", "Too few events have come to say what is normal.")
-    return Health("good", "Working", f"Scoring {counted('scoring')}.")
+        return Headline("warning", "Waiting", "This worker has been given no partition yet.")
+    if all(row.state == "no events" for row in partitions):
+        return Headline("warning", "Waiting", "No event has come yet.")
+    if not (scoring := sum(row.state == "scoring" for row in partitions)):
+        return Headline("warning", "Warming up", "Too few events have come to say what is normal.")
+    return Headline("good", "Working", f"Scoring {scoring} of {len(partitions)} partitions.")

@@ -67,7 +67,7 @@ class Trial:
         self.nodes, self.topic, self.brokers = nodes, topic, ",".join(node.address for node in nodes)
         self.topics, self.groups = Topics(Cluster(self.brokers)), {f"{topic}.{mode}": mode for mode in modes}
         self.offsets = cache(partial(offsets.GroupOffsets, self.topics.cluster, settled=False))
-        self.crews, self.faults = [], Counter()
+        self.pools, self.faults = [], Counter()
 
     def run(self, logs, seed, faults, break_commit, enough):
         self.topics.ensure(self.topic, PARTITIONS)
@@ -83,7 +83,7 @@ class Trial:
                 # The verdict needs every tick that was ever recorded.
                 self.topics.ensure(f"{group}.state", 4, layout.COMPACTED | {"min.compaction.lag.ms": str(10**9)})
                 pool = WorkerPool(self._arguments(group, MODES[mode]), logs, mode, broken=break_commit)
-                self.crews.append(stack.enter_context(closing(pool)))
+                self.pools.append(stack.enter_context(closing(pool)))
                 for _ in range(WORKERS):
                     pool.join()
             while self.faults.total() < faults and not enough.is_set():
@@ -94,7 +94,7 @@ class Trial:
             stop.set()
             traffic.result()
             self._drain()
-        return [self._judge(group, mode) for group, mode in self.groups.items()]
+        return [self._verdict(group, mode) for group, mode in self.groups.items()]
 
     def _arguments(self, group, mode):
         where = [
@@ -110,13 +110,13 @@ class Trial:
         return ["run", *where, "--from", "beginning", *mode.flags]
 
     def _apply(self, fault, chance):
-        if fault == "leave" and len(self.crews[0].workers) < WORKERS:
+        if fault == "leave" and len(self.pools[0].workers) < WORKERS:
             fault = "join"
-        elif fault == "join" and len(self.crews[0].workers) > WORKERS:
+        elif fault == "join" and len(self.pools[0].workers) > WORKERS:
             fault = "leave"
         self.faults[fault] += 1
         print(f"Fault {self.faults.total()}: {fault}", flush=True)
-        victims = {pool: pool.pick(chance) for pool in self.crews}
+        victims = {pool: pool.pick(chance) for pool in self.pools}
         for pool, worker in victims.items():
             match fault:
                 case "kill -9":
@@ -147,7 +147,7 @@ class Trial:
 
     def _until(self, condition):
         def holds():
-            for pool in self.crews:
+            for pool in self.pools:
                 pool.check()
             with suppress(KafkaException):
                 return condition()
@@ -172,11 +172,11 @@ class Trial:
             if MODES[mode].routed:
                 self._await_end(f"{group}.router", self.topic)
             self._await_end(group, self._watched(group))
-        for pool in self.crews:
+        for pool in self.pools:
             for worker in list(pool.workers):
                 pool.leave(worker)
 
-    def _judge(self, group, name):
+    def _verdict(self, group, name):
         mode, got, ticks = (
             MODES[name],
             verdict.published(self.brokers, group),
@@ -186,11 +186,11 @@ class Trial:
         if mode.ticks:
             watched = self._watched(group)
             messages = read_all(self.brokers, watched)
-            expected = verdict.replayed(messages, ticks, mode.settings, self.topic, watched, PARTITIONS)
+            expected = verdict.replayed(messages, ticks, mode.settings, self.topic, group, watched, PARTITIONS)
             routing = self._routing_differences(messages) if mode.routed else {}
         else:
             isowatch(*self._arguments(f"{group}.calm", mode), "--exit-at-end", *ANY_PORT)
-            expected = verdict.published(self.brokers, f"{group}.calm")
+            expected = verdict.renamed(verdict.published(self.brokers, f"{group}.calm"), like=got)
         found = verdict.differences(got, expected) | routing
         return verdict.Verdict(name, self.faults, len(got.alerts), len(got.dead), sum(map(len, ticks.values())), found)
 

@@ -11,6 +11,7 @@ from stream.kafka.batches import Batch
 from stream.kafka.repartition import envelope
 from stream.kafka.state.format import TICK, Tick, decode
 from stream.pipeline.pipeline import Pipeline
+from tests.support.groups import nameless
 from tests.support.kafka import read_all
 
 
@@ -47,6 +48,12 @@ def published(brokers, group):
     return Output(alerts, [(int(h["isowatch.partition"]), int(h["isowatch.offset"]), value) for h, value in letters])
 
 
+def renamed(output, like):
+    """Another group's output, under the group's name and the ids of `like` wherever an alert is otherwise equal."""
+    twins = {json.dumps(key): alert for key, alert in zip(nameless(like.alerts), like.alerts, strict=True)}
+    return Output([twins.get(json.dumps(alert), alert) for alert in nameless(output.alerts)], output.dead)
+
+
 def recorded_ticks(brokers, group):
     ticks = defaultdict(list)
     for message in read_all(brokers, f"{group}.state"):
@@ -56,7 +63,7 @@ def recorded_ticks(brokers, group):
     return ticks
 
 
-def replayed(messages, ticks, settings, topic, watched, partitions):
+def replayed(messages, ticks, settings, topic, group, watched, partitions):
     """One undisturbed pass over the `watched` topic's messages and the ticks, with no worker."""
     output = Output([], [])
     for partition in range(partitions):
@@ -64,13 +71,13 @@ def replayed(messages, ticks, settings, topic, watched, partitions):
         origins = {m.offset(): envelope.origin(m) or (partition, m.offset()) for m in own}
         records, pipeline = (
             Batch(partition, own, 0).records,
-            Pipeline.new(settings, Origin(topic, "", partition, partitions)),
+            Pipeline.new(settings, Origin(topic, group, partition, partitions)),
         )
         for tick in [*ticks[partition], None]:
             before, records = records.split(tick.offset if tick else 2**62)
-            outcome = pipeline.process(before)
-            output.dead += [(*origins[reject.offset][:2], reject.value) for reject in outcome.rejects]
-            for alert in map(_plain, outcome.alerts):
+            result = pipeline.process(before)
+            output.dead += [(*origins[reject.offset][:2], reject.value) for reject in result.rejects]
+            for alert in map(_plain, result.alerts):
                 alert["source"]["partition"], alert["source"]["offset"] = origins[alert["source"]["offset"]][:2]
                 output.alerts.append(alert)
             for alert in map(_plain, pipeline.tick(tick.offset, tick.time).alerts if tick else []):
@@ -97,11 +104,11 @@ def _plain(alert):
 
 
 def _texts(output):
-    return [json.dumps(alert | {"detector": alert["detector"] | {"group": ""}}) for alert in output.alerts]
+    return [json.dumps(alert) for alert in output.alerts]
 
 
 def _stories(output):
     stories = defaultdict(list)
     for alert in output.alerts:
-        stories[alert["incident"]].append(alert["id"])
+        stories[str(alert["incident"])].append(alert["id"])
     return stories

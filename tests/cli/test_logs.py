@@ -5,7 +5,7 @@ import sys
 
 SCRIPT = r"""
 import logging
-from stream.telemetry.terminal import start_logging
+from stream.telemetry.logs import start_logging
 start_logging()
 logging.warning("about %s", "a\x1b[2J\nkey")
 """

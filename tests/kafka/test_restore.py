@@ -57,11 +57,11 @@ def threaded_worker(group, client_settings=None, wrap_store=lambda store: store,
         group.topic, None, "exactly-once", "beginning", settings=Settings(key="host"), no_idle_ticks=True
     )
     cluster, monitor, stop = Cluster(group.brokers, client_settings or {}), Monitor(), Event()
-    charter = Bootstrap(group.topics, job, lambda _: Route.DIRECT).charter()
-    store = wrap_store(KafkaStore(cluster, job.group, job.topic, job.state_topic, charter.state_partitions))
+    metadata = Bootstrap(group.topics, job, lambda _: Route.DIRECT).metadata()
+    store = wrap_store(KafkaStore(cluster, job.group, job.topic, job.state_topic, metadata.state_partitions))
     publisher, join = wrap_publisher(Transactional(cluster, job.group)), partial(Member, cluster, job.group, job.topic)
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(Worker(Feed(cluster, job, charter), store, publisher, join, monitor).run, stop)
+        running = threads.submit(Worker(Feed(cluster, job, metadata), store, publisher, join, monitor).run, stop)
         try:
             yield monitor
         finally:
@@ -132,12 +132,12 @@ def test_a_slow_restore_outlasts_the_poll_interval_and_rebalances(rng, group):
 
     with threaded_worker(group, short_poll, slowed) as slow:
         try:
-            eventually(lambda: len(slow.restoring) == 4)
+            eventually(lambda: len(slow.health.restoring) == 4)
             began, (member,) = time.monotonic(), group.members()
             with threaded_worker(group) as peer:
-                eventually(lambda: len(peer.partitions) == 2 and peer.ready)
-            eventually(lambda: len(slow.restoring) == 4 and time.monotonic() - began > 9)
-            assert (group.members(), slow.ready) == ([member], False)
+                eventually(lambda: len(peer.partitions) == 2 and peer.health.ready)
+            eventually(lambda: len(slow.health.restoring) == 4 and time.monotonic() - began > 9)
+            assert (group.members(), slow.health.ready) == ([member], False)
         finally:
             go_on.set()
         group.await_done()
@@ -149,15 +149,15 @@ def test_a_rolling_restart_leaves_the_other_partitions_running(rng, group):
     records = fleet(rng, 1500, spikes=range(400, 1500, 25))
     group.send(records[:6000], partitions=4)
     with threaded_worker(group) as staying:
-        eventually(lambda: staying.ready)
+        eventually(lambda: staying.health.ready)
         for start in (6000, 10_000, 14_000):
             with threaded_worker(group) as passing:
                 for part in range(start, start + 4000, 200):  # small batches, all through the rebalance
                     group.send(records[part : part + 200])
-                eventually(lambda: len(passing.partitions) == 2 and passing.ready)
+                eventually(lambda: len(passing.partitions) == 2 and passing.health.ready)
             eventually(lambda: len(staying.partitions) == 4)
         group.await_done()
-        assert staying.restores == 4 + 3 * 2
+        assert staying.totals.restores == 4 + 3 * 2
     assert_as_replayed(group)
 
 
@@ -185,7 +185,7 @@ def test_failed_commits_lose_and_repeat_nothing(rng, group, result):
         for start in range(0, len(records), 3600):
             group.send(records[start : start + 3600])
             group.await_done()
-    assert monitor.commits[result.name.lower()] >= 3
+    assert monitor.totals.commits[result.name.lower()] >= 3
     assert nameless(group.alerts()) == replayed(records)
 
 
@@ -198,8 +198,8 @@ def test_huge_keys_are_kept_and_alerted_on(rng, group):
     group.drain()
     assert [alert["key"] for alert in group.planted()] == ["x" * 1000, "y" * 1000]
     with threaded_worker(group) as monitor:
-        eventually(lambda: monitor.ready)
-        assert (monitor.partitions[0].keys, monitor.partitions[0].open_incidents, monitor.history) == (14, 2, 0)
+        eventually(lambda: monitor.health.ready)
+        assert (monitor.partitions[0].keys, monitor.partitions[0].open_incidents, monitor.totals.history) == (14, 2, 0)
 
 
 def test_a_topic_that_takes_no_chunk_stops_the_worker(rng, group):

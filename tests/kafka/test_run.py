@@ -7,6 +7,7 @@ import pytest
 
 from deploy.kafka.local import free_port
 from tests.support.commands import ANY_PORT, background, eventually, isowatch, json_lines, write_lines
+from tests.support.groups import nameless
 from tests.support.kafka import produce, read_all
 from tests.support.streams import eventful, events
 
@@ -20,12 +21,6 @@ def where(brokers, topic):
 
 def published(brokers, topic):
     return json_lines(isowatch("alerts", "--brokers", brokers, "--topic", f"{topic}.alerts", "--exit-at-end").stdout)
-
-
-def nameless(alerts):
-    for alert in alerts:
-        del alert["source"]["topic"], alert["detector"]["group"]
-    return alerts
 
 
 def test_run_gives_the_alerts_of_replay(rng, tmp_path, brokers, topic, where):

@@ -37,7 +37,17 @@ def host_of(record):
 
 
 def nameless(alerts):
-    return [a | {"source": a["source"] | {"topic": ""}, "detector": a["detector"] | {"group": ""}} for a in alerts]
+    """Without what depends on the names of the topic and the group. An id becomes the place where it first shows."""
+    first = {}
+    for alert in alerts:
+        for name in ("incident", "id"):
+            first.setdefault(alert[name], [alert["source"]["partition"], alert["source"]["offset"], alert["key"]])
+    return [
+        alert
+        | {"id": first[alert["id"]], "incident": first[alert["incident"]]}
+        | {"source": alert["source"] | {"topic": ""}, "detector": alert["detector"] | {"group": ""}}
+        for alert in alerts
+    ]
 
 
 def replayed(records, **settings):

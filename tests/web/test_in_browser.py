@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from stream.formats.records import Records
 from stream.telemetry.monitor import Monitor
-from stream.telemetry.server import serving
+from stream.web.server import serving
 from tests.support.commands import ANY_PORT, background, eventually, isowatch, write_lines
 from tests.support.faults import FIELD, KEY, two_faults
 from tests.support.streams import events, new_pipeline
@@ -44,11 +44,12 @@ def test_the_status_page_follows_a_partition_from_restoring_to_a_page(visit, rng
         monitor.show(0, pipeline, lag=len(records) - stop, learning=False)
 
     with serving("127.0.0.1", 0, monitor) as address:
-        monitor.restoring.add(0)
+        monitor.health.restoring.add(0)
         page = visit(address, excused=("net::ERR_CONNECTION", "net::ERR_EMPTY_RESPONSE"))
         expect(page.locator("#partitions")).to_contain_text("restoring")
 
         monitor.restored(0, 0)
+        monitor.health.joined = True
         monitor.recorder.attach(0, pipeline)
         feed(0, 100)
         expect(page.locator("#partitions")).to_contain_text(re.compile(r"warming up [1-9]\d%\s+3,500"))

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from stream.formats.records import Records
+from stream.telemetry import recorder as recording
+from stream.telemetry import timeline, trace
 from stream.telemetry.monitor import Monitor
-from stream.web import recorder as recording
-from stream.web import timeline, trace
-from stream.web.recorder import Recorder
+from stream.telemetry.recorder import Recorder
+from stream.telemetry.trace import FIELDS, SCORE
 from stream.web.status import status_page
-from stream.web.trace import FIELDS, SCORE
 from tests.support.commands import isowatch, write_lines
 from tests.support.faults import KEY, two_faults
 from tests.support.streams import START, eventful, events, new_pipeline

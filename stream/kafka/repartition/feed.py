@@ -24,7 +24,7 @@ class RoutedFeed(Feed):
         self._routed = offsets.GroupOffsets(self.cluster, self.job.router_group, settled=False)
         self._goal: dict[int, int] = {}  # the input's ends when the router last reached its goal
         self._goal_set = -CURRENT_SECONDS
-        self._finish_line: dict[int, int] | None = None
+        self._final_offsets: dict[int, int] | None = None
 
     def records(self, batch: Batch) -> Records:
         origins = list(map(envelope.origin, batch.messages))
@@ -41,14 +41,14 @@ class RoutedFeed(Feed):
     def end_of_history(self, batch: Batch) -> int | None:
         return next((message.offset() + 1 for message in batch.messages if not envelope.origin(message)), None)
 
-    def survey(self, partitions: list[int]) -> dict[int, int]:
-        ends, now = super().survey(partitions), time.monotonic()
+    def end_offsets(self, partitions: list[int]) -> dict[int, int]:
+        ends, now = super().end_offsets(partitions), time.monotonic()
         current = now - self._goal_set < CURRENT_SECONDS
         if self._routed.reached(self.job.topic, self._goal):
             self._goal, self._goal_set = offsets.ends(self.admin, self.job.topic, range(self.check())), now
         return ends if current else {}
 
-    def finish_line(self) -> dict[int, int] | None:
-        if not self._finish_line and self._routed.reached(self.job.topic, self._first_ends):
-            self._finish_line = offsets.ends(self.admin, self.topic, range(len(self.charter.routed_starts)))
-        return self._finish_line
+    def final_offsets(self) -> dict[int, int] | None:
+        if not self._final_offsets and self._routed.reached(self.job.topic, self._first_ends):
+            self._final_offsets = offsets.ends(self.admin, self.topic, range(len(self.metadata.routed_starts)))
+        return self._final_offsets

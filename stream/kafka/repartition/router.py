@@ -43,10 +43,10 @@ class Progress(Struct):
 
 class Router:
     def __init__(self, feed: Feed, publisher: Publisher, monitor: Monitor) -> None:
-        self.feed, self.job, self.charter, self.publisher, self.monitor = (
+        self.feed, self.job, self.metadata, self.publisher, self.monitor = (
             feed,
             feed.job,
-            feed.charter,
+            feed.metadata,
             publisher,
             monitor,
         )
@@ -98,7 +98,7 @@ class Router:
             writes = [self._wrap(record) for record in islice(release(lanes, time.monotonic()), MOST_PER_COMMIT)]
             progress = Progress(progress.log, {p: lane.done for p, lane in lanes.items()}, progress.live)
             if ending := not progress.live and all(self._past_history(p, lane.done) for p, lane in lanes.items()):
-                writes += [envelope.end_of_history(self.feed.topic, p) for p in range(len(self.charter.routed_starts))]
+                writes += [envelope.end_of_history(self.feed.topic, p) for p in range(len(self.metadata.routed_starts))]
                 progress.live = True
             self.member.poll()
             if term != self.terms or (progress != committed and not self._commit(writes, progress)) or ending:
@@ -120,14 +120,14 @@ class Router:
 
     def _queue(self, batch: Batch, lane: Lane, progress: Progress) -> None:
         if not progress.live:
-            batch, _ = batch.split(self.charter.start(batch.partition))
+            batch, _ = batch.split(self.metadata.start(batch.partition))
         lane.add(self.inspector.inspect(batch), batch.next_offset, time.monotonic())
 
     def _past_history(self, partition: int, offset: int) -> bool:
-        return offset >= self.charter.start(partition)
+        return offset >= self.metadata.start(partition)
 
     def _wrap(self, record: Inspected) -> Write:
-        return envelope.wrap(record.message, self.feed.topic, murmur2(record.key.encode(), self.charter.scorers))
+        return envelope.wrap(record.message, self.feed.topic, murmur2(record.key.encode(), self.metadata.scorers))
 
     def _commit(self, writes: list[Write], progress: Progress) -> bool:
         state = [Write(self.job.state_topic, ROUTED, encode(progress), 0)]
@@ -135,14 +135,16 @@ class Router:
         return self.publisher.commit(writes, state, positions, self.member) is Result.COMMITTED
 
     def _load(self, stop: Event) -> Progress:
-        job, charter, admin, partitions = self.job, self.charter, self.feed.admin, range(self.feed.check())
+        job, metadata, admin, partitions = self.job, self.metadata, self.feed.admin, range(self.feed.check())
         committed = self.offsets.of(job.topic, partitions)
         with closing(self.feed.cluster.consumer(job.router_group)) as consumer:
             stored = dict(read_log(admin, consumer, job.state_topic, [0], stop)).get(ROUTED)
         progress = decode(stored, Progress) if stored else None
-        if not progress or progress.log != charter.log:
+        if not progress or progress.log != metadata.log:
             committed = {}
-            progress = Progress(charter.log, {p: max(charter.start(p) - charter.history, 0) for p in partitions}, False)
+            progress = Progress(
+                metadata.log, {p: max(metadata.start(p) - metadata.history, 0) for p in partitions}, False
+            )
         for partition, low in offsets.beginnings(admin, job.topic, partitions).items():
             done, found = progress.offsets.get(partition, 0), committed.get(partition)
             wanted = found.offset if found and found.metadata != SIGNATURE else done
@@ -152,9 +154,9 @@ class Router:
                     "but a repartitioned topic cannot be read twice. Undo the reset, or use another --group."
                 )
             progress.offsets[partition] = max(wanted, low)
-            if (skipped := max(wanted, low) - max(done, charter.start(partition))) > 0:
+            if (skipped := max(wanted, low) - max(done, metadata.start(partition))) > 0:
                 log.warning(
                     "Partition %d: %d offsets are never scored, after a reset or retention.", partition, skipped
                 )
-                self.monitor.skipped += skipped
+                self.monitor.totals.skipped += skipped
         return progress

@@ -54,8 +54,8 @@ class Tick(Struct, frozen=True):
 
 
 class Checkpoint(Struct, frozen=True):
-    epoch: int = 0  # of the charter
-    log: str = ""  # of the charter
+    epoch: int = 0  # of the metadata
+    log: str = ""  # of the metadata
     serial: int = 0  # counts checkpoints, and is committed with the group's offset too
     offset: int = 0  # all that the records before this one gave is published
     snapshot: Snapshot = Snapshot()

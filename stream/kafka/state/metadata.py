@@ -15,7 +15,7 @@ from stream.kafka.state.format import decode, encode
 from stream.kafka.state.store import read_log
 
 HISTORY = 200_000  # offsets that a partition learns from, in silence, before it alerts
-CHARTER = "charter/"
+METADATA = "charter/"  # the prefix of its keys on the state topic
 
 
 class Route(StrEnum):
@@ -48,19 +48,19 @@ class GroupMetadata(Struct, frozen=True, kw_only=True):
         return {Route.DIRECT: self.partitions, Route.BY_KEY: len(self.routed_starts), Route.TO_ONE: 1}[self.route]
 
 
-def read(cluster: Cluster, admin: AdminClient, group: str, topic: str) -> GroupMetadata | None:
+def read_metadata(cluster: Cluster, admin: AdminClient, group: str, topic: str) -> GroupMetadata | None:
     """Workers that start together may each propose one. The first of the latest epoch holds."""
     with closing(cluster.consumer(group, {"isolation.level": "read_uncommitted"})) as consumer:
         records = read_log(admin, consumer, topic, [0], Event())
-        proposals = [decode(value, GroupMetadata) for key, value in records if key.startswith(CHARTER)]
-    return max(proposals, key=lambda charter: charter.epoch, default=None)
+        proposals = [decode(value, GroupMetadata) for key, value in records if key.startswith(METADATA)]
+    return max(proposals, key=lambda metadata: metadata.epoch, default=None)
 
 
-def propose(cluster: Cluster, topic: str, charter: GroupMetadata) -> None:
+def propose_metadata(cluster: Cluster, topic: str, metadata: GroupMetadata) -> None:
     errors: list[KafkaError] = []
     defaults = {"enable.idempotence": False, "message.timeout.ms": 30_000}
     producer = cluster.producer(defaults, on_failure=lambda error, _: errors.append(error))
-    producer.produce(topic, encode(charter), CHARTER + uuid.uuid4().hex, 0)
+    producer.produce(topic, encode(metadata), METADATA + uuid.uuid4().hex, 0)
     producer.flush()
     if errors:
         raise KafkaException(errors[0])

@@ -14,8 +14,8 @@ from stream.alerts.message import Alert
 from stream.evaluation.causes import Cause, causes
 from stream.pipeline.pipeline import Pipeline
 from stream.pipeline.result import BatchResult, Scored
-from stream.web.timeline import Timeline
-from stream.web.trace import Trace
+from stream.telemetry.timeline import Timeline
+from stream.telemetry.trace import Trace
 
 MOST_PAGES, MOST_OTHERS = 40, 10  # incidents; apart, so that the keys of a storm cannot push out earlier pages
 MOST_CELLS, MOST_STRETCHES = 500_000, 4096  # of recent rows, over all partitions; a cell holds about 60 bytes
@@ -87,9 +87,9 @@ class Recorder:
             if incident.trace and incident.partition == partition:
                 incident.trace.stop()
 
-    def remember(self, partition: int, outcome: BatchResult) -> None:
+    def remember(self, partition: int, result: BatchResult) -> None:
         """Rows alone, as for history, whose alerts nobody gets."""
-        for scored in outcome.scored:
+        for scored in result.scored:
             if scored.detail:
                 self.tapes[partition].add(scored, len(self.tapes))
                 self.timeline.add(scored)
@@ -104,17 +104,17 @@ class Recorder:
                 trace.look_back(tape.backwards())
                 incident.trace = trace
 
-    def record(self, partition: int, outcome: BatchResult, alerts: list[Alert]) -> None:
-        """`alerts` are the outcome's, as they are published."""
+    def record(self, partition: int, result: BatchResult, alerts: list[Alert]) -> None:
+        """`alerts` are the result's, as they are published."""
         for incident in self.incidents.values():
             if incident.trace and incident.trace.remaining and incident.partition == partition:
-                for scored in outcome.scored:
+                for scored in result.scored:
                     incident.trace.follow(scored)
         if alerts:
             self._note(partition, alerts)
-            self._trace(partition, outcome.scored, alerts)
-        self.tapes[partition].rejects += len(outcome.rejects)
-        self.remember(partition, outcome)
+            self._trace(partition, result.scored, alerts)
+        self.tapes[partition].rejects += len(result.rejects)
+        self.remember(partition, result)
 
     def _note(self, partition: int, alerts: list[Alert]) -> None:
         incidents = self.incidents.copy()

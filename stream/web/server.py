@@ -1,5 +1,6 @@
 """Serves the status page, /metrics, /healthz and /readyz."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
@@ -11,6 +12,7 @@ from urllib.parse import parse_qs
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
 
 from stream.errors import Failure
+from stream.telemetry.health import State
 from stream.telemetry.metrics import Metrics
 from stream.telemetry.monitor import Monitor
 
@@ -44,9 +46,11 @@ def serving(host: str, port: int, monitor: Monitor) -> Iterator[str]:
                 case "/metrics":
                     self.answer(HTTPStatus.OK, generate_latest(registry), CONTENT_TYPE_PLAIN_0_0_4)
                 case "/healthz":
-                    self.answer(HTTPStatus.OK if monitor.healthy else HTTPStatus.SERVICE_UNAVAILABLE)
+                    self.answer(HTTPStatus.OK if monitor.health.alive else HTTPStatus.SERVICE_UNAVAILABLE)
                 case "/readyz":
-                    self.answer(HTTPStatus.OK if monitor.ready else HTTPStatus.SERVICE_UNAVAILABLE)
+                    state, detail = monitor.health.diagnosis
+                    code = HTTPStatus.OK if state is State.WATCHING else HTTPStatus.SERVICE_UNAVAILABLE
+                    self.answer(code, f"{state}: {detail}\n".encode())
                 case _:
                     self.answer(HTTPStatus.NOT_FOUND)
 
@@ -65,16 +69,20 @@ def serving(host: str, port: int, monitor: Monitor) -> Iterator[str]:
                 self.wfile.write(body or f"{status.phrase}\n".encode())
 
         def log_message(self, *_: Any) -> None:
-            """Probes and scrapes are not news."""
+            """Requests are not logged."""
 
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+
+    shown = f"[{host}]" if ":" in host else host
     try:
-        server = ThreadingHTTPServer((host, port), Handler)
+        server = Server((host, port), Handler)
     except OSError as error:
         remedy = "Give --listen another address; port 0 picks a free one."
-        raise Failure(f"Cannot listen on {host}:{port}: {error.strerror}. {remedy}") from None
+        raise Failure(f"Cannot listen on {shown}:{port}: {error.strerror}. {remedy}") from None
     with server:
         Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
         try:
-            yield f"http://{host}:{server.server_port}"
+            yield f"http://{shown}:{server.server_port}"
         finally:
             server.shutdown()
