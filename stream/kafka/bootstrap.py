@@ -10,6 +10,7 @@ import msgspec
 from confluent_kafka import KafkaError, KafkaException
 from msgspec.structs import replace
 
+from stream.config.settings import shape_of
 from stream.errors import BadSetting, Failure
 from stream.kafka import layout, offsets
 from stream.kafka.cluster import TIMEOUT
@@ -67,7 +68,7 @@ class Bootstrap:
             topic=self.job.topic,
             topic_id=self.topic_id,
             partitions=self.partitions,
-            shape=_shape(self.job),
+            shape=self.job.settings.shape,
             starts=[starts[partition] for partition in range(self.partitions)],
         )
 
@@ -82,8 +83,8 @@ class Bootstrap:
         return self.partitions
 
     def _conflict(self, old: GroupMetadata) -> str | None:
-        shape = _shape(self.job)
-        pairs = {name: (_text(old.shape.get(name)), _text(shape.get(name))) for name in old.shape | shape}
+        stored, shape = shape_of(old.shape), self.job.settings.shape
+        pairs = {name: (_text(stored.get(name)), _text(shape.get(name))) for name in stored | shape}
         if changes := [f"{name} from {was} to {now}" for name, (was, now) in pairs.items() if was != now]:
             return f"The models of {old.group} mean nothing under these settings, which change {', '.join(changes)}"
         if self._route_is_overruled(old):
@@ -163,12 +164,6 @@ class Bootstrap:
     def _group_is_running(self) -> bool:
         groups = self.topics.admin.list_consumer_groups(request_timeout=TIMEOUT).result().valid
         return any(each.group_id == self.job.group and each.state.name not in ("EMPTY", "DEAD") for each in groups)
-
-
-def _shape(job: Job) -> dict[str, Any]:
-    """Without those left at their default, so that a release may add settings."""
-    given: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(job.settings))
-    return {name: value for name, value in given.items() if name in job.settings.shape}
 
 
 def _grouping(shape: dict[str, Any]) -> object:

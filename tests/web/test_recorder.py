@@ -88,10 +88,13 @@ def test_a_storm_shows_its_worst_key(rng):
 
 
 @pytest.mark.parametrize(
-    ("state", "headline"), [({}, "Waiting"), ({"connected": False}, "Disconnected"), ({"last_beat": -1e6}, "Stalled")]
+    ("state", "headline"),
+    [({"joined": True}, "Waiting"), ({"outage": "No answer."}, "Disconnected"), ({"last_beat": -1e6}, "Stalled")],
 )
 def test_the_headline_names_what_is_wrong(state, headline):
-    assert f"<title>{headline} ".encode() in status_page(Monitor(**state), "")
+    monitor = Monitor()
+    vars(monitor.health).update(state)
+    assert f"<title>{headline} ".encode() in status_page(monitor, "")
 
 
 def test_nothing_for_drawing_is_loaded_until_it_is_needed():
