@@ -8,13 +8,14 @@ from stream.errors import BadSetting
 from stream.formats.files import read_events
 from stream.formats.records import Records
 from stream.pipeline.pipeline import Pipeline
+from stream.state import snapshot
 
 
 def new_pipeline(settings: Settings, origin: Origin) -> Pipeline:
     """One that starts from nothing or, under --reference, from what the file taught."""
     if not settings.reference:
         return Pipeline.new(settings, origin)
-    pipeline = Pipeline.restore(taught(settings))
+    pipeline = snapshot.restore(taught(settings))
     pipeline.fix_normal(origin)
     return pipeline
 
@@ -30,4 +31,4 @@ def taught(settings: Settings) -> bytes:
         raise BadSetting(
             f"{settings.reference} is too short to say what is normal. Give some hundreds of events or windows."
         )
-    return pipeline.save()
+    return snapshot.save(pipeline)

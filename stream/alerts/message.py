@@ -11,7 +11,7 @@ Severity = Literal["info", "warning", "critical"]
 Reason = Literal["recovered", "new_normal", "expired"]
 
 
-class Blamed(Struct, frozen=True):
+class Blamed(Struct, frozen=True, omit_defaults=True):
     name: str
     value: float | Category
     expected: float | Category
@@ -19,6 +19,7 @@ class Blamed(Struct, frozen=True):
     high: float | None
     share: float
     pattern: str  # what was odd about it, such as `level` or `stuck`
+    labels: dict[str, str] | None = None  # the tags that tell its series from the key's others
 
 
 class Vote(Struct, frozen=True):
@@ -36,10 +37,11 @@ class Storm(Struct, frozen=True):
     worst: tuple[str | None, ...]
 
 
-class Source(Struct, frozen=True):
+class Source(Struct, frozen=True, omit_defaults=True):
     topic: str
     partition: int
     offset: int
+    index: int = 0  # of the reading, in a record that holds several
 
 
 class Window(Struct, frozen=True):
@@ -65,6 +67,7 @@ class Alert(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: Literal["outlier", "silence", "drift"]
     severity: Severity
     key: str | None
+    labels: dict[str, str] | None = None
     time: str
     since: str
     score: float
@@ -93,6 +96,7 @@ class Flagged(Struct, frozen=True, kw_only=True, omit_defaults=True):
     version: int
     id: str
     key: str | None
+    labels: dict[str, str] | None = None
     time: str
     score: float
     threshold: float

@@ -18,6 +18,7 @@ MEMBERS: dict[str, tuple[str, dict[str, Any]]] = {
     "kind": ("Unusual values, a key or partition that has stopped, or a change in ordinary events.", {}),
     "severity": ("Info should wake nobody. A resolved message repeats the last severity.", {}),
     "key": ("Null without --key, and for what concerns many keys.", {}),
+    "labels": ("The parts of the key, and the tags of the blamed series.", {}),
     "time": ("Event time of the record, or the end of the window.", TIME),
     "since": ("Event time at which the incident opened.", TIME),
     "score": ("Higher is more anomalous. For a silence, its length over its limit.", {}),

@@ -36,6 +36,7 @@ class Moment:
     time: float
     score: float
     threshold: float
+    index: int = 0  # of the row in that record
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Finding:
     votes: tuple[Vote, ...]
     window: Window | None
     kept: dict[str, Any] | None
+    labels: dict[str, str] | None = None
 
     @property
     def news(self) -> dict[str, Any]:
@@ -57,6 +59,7 @@ class Finding:
             "votes": self.votes,
             "window": self.window,
             "kept": self.kept,
+            "labels": self.labels,
         }
 
 
@@ -125,13 +128,16 @@ class AlertTracker:
         slots = (*outliers.tolist(), *(~silences).tolist())
         return [alert for slot in slots for alert in self.resolve(slot, Moment(offset, time, 0, 0), "expired")]
 
-    def silence(self, turn: Record, key: str | None, offset: int, time: float) -> Alert:
+    def silence(
+        self, turn: Record, key: str | None, offset: int, time: float, labels: dict[str, str] | None = None
+    ) -> Alert:
         """From a `silence.TURN`. The score is the length of the silence over its limit."""
         _, slot, what, others, silent, usual, limit = turn.item()
         at = Moment(offset, time, silent / limit, 1.0)
         if what in (Turn.RETURNED, Turn.EXPIRED):
             return self.resolve(~slot, at, "recovered" if what == Turn.RETURNED else "expired")[0]
         news = {
+            "labels": labels or None,
             "severity": "info" if what == Turn.STOPPED_TOO else "critical" if others or not slot else "warning",
             "summary": wording.silent(key if slot else f"partition {self.origin.partition}", silent, usual, others),
             "fields": (
@@ -171,7 +177,8 @@ class AlertTracker:
     def _name(self, at: Moment, key: str | None, kind: str) -> str:
         """An incident's id: the same in every replay, and different for each group and topic."""
         origin = self.origin
-        return hashed(origin.group, origin.topic, origin.partition, at.offset, iso(at.time), key, kind)
+        row = (at.offset, at.index) if at.index else at.offset
+        return hashed(origin.group, origin.topic, origin.partition, row, iso(at.time), key, kind)
 
     def _begin(self, kind: Any, key: str | None, at: Moment, news: dict[str, Any]) -> Alert:
         incident = self._name(at, key, kind)
@@ -193,6 +200,6 @@ class AlertTracker:
             "time": iso(at.time),
             "score": round(at.score, 2),
             "threshold": round(at.threshold, 2),
-            "source": Source(self.origin.topic, self.origin.partition, at.offset),
+            "source": Source(self.origin.topic, self.origin.partition, at.offset, at.index),
             "detector": Detector(self.origin.group, RELEASE, self.settings_digest),
         }

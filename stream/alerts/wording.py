@@ -4,6 +4,7 @@ import json
 import math
 
 from stream.alerts.message import Blamed, Reason
+from stream.formats.series import with_tags
 
 WORTH_NAMING = 0.2  # share of the blame
 PATTERNS = {
@@ -30,7 +31,7 @@ def firing(key: str | None, fields: tuple[Blamed, ...]) -> str:
 
 
 def resolved(key: str | None, fields: tuple[Blamed, ...], reason: Reason, seconds: float) -> str:
-    name, span = fields[0].name if fields else "the stream", duration(seconds)
+    name, span = _name(fields[0]) if fields else "the stream", duration(seconds)
     endings = {
         "recovered": f"{name} is back to normal, and its incident is closed after {span}",
         "new_normal": f"the change in {name} has lasted, and after {span} is taken as the new normal",
@@ -70,18 +71,22 @@ def _about(key: str | None, sentence: str) -> str:
     return f"{key}: {sentence}" if key else sentence
 
 
+def _name(field: Blamed) -> str:
+    return with_tags(field.name, field.labels or {})
+
+
 def _finding(field: Blamed) -> str:
     if field.pattern == "rare" or not isinstance(field.value, float):
-        return f"{field.name} is {_text(field.value)}, which is rare; the usual value is {_text(field.expected)}"
+        return f"{_name(field)} is {_text(field.value)}, which is rare; the usual value is {_text(field.expected)}"
     if field.pattern == "limit":
         side, limit = (
             ("over", field.high) if field.high is not None and field.value > field.high else ("under", field.low)
         )
-        return f"{field.name} is {_text(field.value)}, {side} its limit of {_text(limit)}"
+        return f"{_name(field)} is {_text(field.value)}, {side} its limit of {_text(limit)}"
     value = _text(rounded(field.value, ((field.high or 0) - (field.low or 0)) / 20))
     expected = f"about {_text(field.expected)} ({_text(field.low)} to {_text(field.high)})"
     side = "high" if field.value > (field.high or 0) else "low"
-    return f"{field.name} {PATTERNS[field.pattern].format(value=value, expected=expected, side=side)}"
+    return f"{_name(field)} {PATTERNS[field.pattern].format(value=value, expected=expected, side=side)}"
 
 
 def _text(value: object) -> str:

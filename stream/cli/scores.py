@@ -9,7 +9,7 @@ import numpy as np
 from detectors.arrays import Floats
 from stream.config.settings import Settings
 from stream.formats.records import Category
-from stream.pipeline.builder import shown
+from stream.formats.series import shown
 from stream.pipeline.result import Scored
 
 # A spreadsheet would run these as formulas, or turn them into numbers and dates that read differently.

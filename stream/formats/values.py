@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from stream.formats.records import Category, Fault
+from stream.formats.records import Category, Document, Fault
 
 LARGEST_RECORD = 8 << 20  # bytes; Kafka's own default is 1 MB
 MOST_FIELDS = 2000
@@ -26,19 +26,11 @@ class Unreadable(Exception):
         self.reason = reason
 
 
-def parse(record: bytes) -> Leaves:
-    """Unlike the fast decoder, this takes the NaN and Infinity that Python producers write."""
-    if len(record) > LARGEST_RECORD:
-        raise Unreadable(Fault.TOO_LARGE)
-    try:
-        event = json.loads(record)
-    except ValueError:
-        raise Unreadable(Fault.NEEDS_REGISTRY if record[:3] == bytes(3) else Fault.NOT_JSON) from None
-    except RecursionError:
-        raise Unreadable(Fault.TOO_DEEP) from None
+def parse(record: Document) -> Leaves:
+    event = record if isinstance(record, dict) else load_json(record or b"")
     if not isinstance(event, dict):
         raise Unreadable(Fault.NOT_AN_OBJECT)
-    if record.count(b"{") + record.count(b"[") > MOST_NESTED and _too_deep(event):
+    if (not isinstance(record, bytes) or record.count(b"{") + record.count(b"[") > MOST_NESTED) and _too_deep(event):
         raise Unreadable(Fault.TOO_DEEP)
     leaves = list(islice(_leaves(event), MOST_FIELDS + 1))
     if len(leaves) > MOST_FIELDS:
@@ -46,11 +38,29 @@ def parse(record: bytes) -> Leaves:
     return {".".join(path): (path, value) for path, value in leaves}
 
 
+def load_json(record: bytes) -> Any:
+    """Unlike the fast decoder, this takes the NaN and Infinity that Python producers write."""
+    if len(record) > LARGEST_RECORD:
+        raise Unreadable(Fault.TOO_LARGE)
+    try:
+        return json.loads(record)
+    except ValueError:
+        raise Unreadable(Fault.NEEDS_REGISTRY if record[:3] == bytes(3) else Fault.NOT_JSON) from None
+    except RecursionError:
+        raise Unreadable(Fault.TOO_DEEP) from None
+
+
+def to_json(record: Document) -> bytes | None:
+    return json.dumps(record, default=str).encode() if isinstance(record, dict) else record
+
+
 def _too_deep(event: dict[str, Any]) -> bool:
     level: list[Any] = [event]
     for _ in range(MOST_NESTED):
         inside = chain.from_iterable(outer.values() if isinstance(outer, dict) else outer for outer in level)
         level = [value for value in inside if isinstance(value, dict | list)]
+        if not level:
+            break
     return bool(level)
 
 

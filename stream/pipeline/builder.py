@@ -1,16 +1,14 @@
 """Puts rows before the model, and its verdicts into the user's terms."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from detectors.arrays import Floats
 from detectors.incidents import Turn
 from detectors.model import Model
-from detectors.rows import Rows
 from detectors.scoring.explanations import Blame
 from detectors.verdicts import Explanation, Verdicts
 from stream.alerts import storms, wording
@@ -18,9 +16,9 @@ from stream.alerts.message import Blamed, Reason, Vote, Window
 from stream.alerts.tracker import AlertTracker, Finding, Moment
 from stream.config.rules import parse_rule
 from stream.config.settings import Settings
-from stream.formats import values
-from stream.formats.records import Category
+from stream.formats.series import shown as shown
 from stream.formats.times import iso
+from stream.pipeline.batch import Batch, key_labels
 from stream.pipeline.interner import Interner
 from stream.pipeline.result import BatchResult, Detail, Scored
 from stream.pipeline.schema import covers
@@ -29,34 +27,22 @@ ENDINGS: dict[int, Reason] = {Turn.RECOVERED: "recovered", Turn.NEW_NORMAL: "new
 
 
 @dataclass
-class Batch:
-    """Events or windows: as the model sees them, and as the user does."""
-
-    rows: Rows
-    about: Scored
-    names: list[str]  # of the columns
-    record: Callable[[int], bytes | None]  # from which a row's kept fields come
-    categories: dict[int, Interner] = field(default_factory=dict)  # by column
-    functions: list[str] = field(default_factory=list)  # by column, for windows: `mean`, `share` and so on
-
-
-@dataclass
 class AlertBuilder:
-    """Serves one batch of records, and adds what it finds to their outcome."""
+    """Serves one batch of records, and adds what it finds to their result."""
 
     model: Model
     ledger: AlertTracker
     keys: Interner
     settings: Settings
     flag: bool
-    outcome: BatchResult = field(default_factory=BatchResult)
+    result: BatchResult = field(default_factory=BatchResult)
 
     def judge(self, batch: Batch) -> None:
         self._follow_fields(batch)
         retrains = self.model.retrains
         for verdicts in self.model.judge(batch.rows):
             self._report(batch, verdicts)
-        self.outcome.retrains += self.model.retrains - retrains
+        self.result.retrains += self.model.retrains - retrains
 
     def _follow_fields(self, batch: Batch) -> None:
         for j in range(self.model.n_fields, len(batch.names)):
@@ -66,13 +52,13 @@ class AlertBuilder:
             ruled = [j for j, name in enumerate(batch.names) if covers(wanted, name) and j not in batch.categories]
             self.model.rules |= dict.fromkeys(ruled, rule)  # a member's own rule overrides its object's
             if not ruled and self.model.retrains:
-                self.outcome.warnings.append(f"The rule for {wanted!r} does nothing: no such number is scored.")
+                self.result.warnings.append(f"The rule for {wanted!r} does nothing: no such number is scored.")
 
     def _report(self, batch: Batch, verdicts: Verdicts) -> None:
-        part, alerts = slice(verdicts.start, verdicts.start + len(verdicts.scores)), self.outcome.alerts
+        part, alerts = slice(verdicts.start, verdicts.start + len(verdicts.scores)), self.result.alerts
         scored, seen = batch.about.part(part, verdicts.scores, verdicts.threshold), batch.rows[part]
         scored.detail = Detail(batch.names, seen, verdicts)
-        self.outcome.scored.append(scored)
+        self.result.scored.append(scored)
         rows = verdicts.turns["row"][verdicts.turns["turn"] <= Turn.WORSENED]
         anomalous = np.flatnonzero(verdicts.scores > verdicts.threshold) if self.flag else rows[:0]
         rows = np.union1d(rows, anomalous) if len(anomalous) else rows
@@ -89,7 +75,7 @@ class AlertBuilder:
                     self.ledger.fire(slot, _moment(scored, row), findings[row], seen.elapsed[row].item(), span)
                 )
         self._tell_storm(scored, seen.elapsed, len(scored) - 1)
-        self.outcome.flagged += [self.ledger.flag(_moment(scored, row), findings[row]) for row in anomalous.tolist()]
+        self.result.flagged += [self.ledger.flag(_moment(scored, row), findings[row]) for row in anomalous.tolist()]
         if verdicts.drifted:
             alerts.append(self.ledger.drift(_moment(scored, len(scored) - 1)))
 
@@ -97,10 +83,13 @@ class AlertBuilder:
         """If one falls due by the row `last`, at the row that makes it so."""
         if elapsed[last] > self.ledger.storm_due:
             at = _moment(scored, int(elapsed.searchsorted(self.ledger.storm_due, side="right")))
-            self.outcome.alerts += self.ledger.storm(at.offset, at.time)
+            self.result.alerts += self.ledger.storm(at.offset, at.time)
 
     def _finding(self, batch: Batch, verdicts: Verdicts, row: int, why: Explanation) -> Finding:
-        fields = tuple(_blamed(blame, batch, batch.rows.values[row]) for blame in why.blames)
+        key = self.keys.names[batch.rows.slots[row]]
+        labels = key_labels(key, self.settings)
+        tags = batch.tags(row, besides=labels) or None
+        fields = tuple(replace(_blamed(blame, batch, row), labels=tags) for blame in why.blames)
         votes = tuple(Vote(name, round(score, 2), score > verdicts.threshold) for name, score in why.votes.items())
         window = None
         if windows := batch.about.windows:
@@ -108,31 +97,19 @@ class AlertBuilder:
             window = Window(
                 iso(end - windows.length), iso(end), int(windows.counts[row]), *windows.offsets[row].tolist()
             )
-        key = shown(self.keys.names[batch.rows.slots[row]])
-        return Finding(key, fields, votes, window, self._kept(batch.record(row)) if self.settings.keep else None)
-
-    def _kept(self, record: bytes | None) -> dict[str, Any] | None:
-        try:
-            leaves = values.parse(record or b"").items()
-        except values.Unreadable:  # the fault lies in an ignored field, which decoding skipped
-            return None
-        return {
-            name: values.to_kept(value)
-            for name, (_, value) in leaves
-            if any(covers(k, name) for k in self.settings.keep)
-        }
-
-
-def shown(key: Category) -> str | None:
-    return str(key or "").replace(values.KEY_JOINT, "/") or None
+        return Finding(shown(key), fields, votes, window, batch.kept(row, self.settings), labels | (tags or {}) or None)
 
 
 def _moment(scored: Scored, row: int) -> Moment:
-    return Moment(int(scored.offsets[row]), float(scored.times[row]), float(scored.scores[row]), scored.threshold)
+    index = 0 if scored.indexes is None else int(scored.indexes[row])
+    return Moment(
+        int(scored.offsets[row]), float(scored.times[row]), float(scored.scores[row]), scored.threshold, index
+    )
 
 
-def _blamed(blame: Blame, batch: Batch, row: Floats) -> Blamed:
-    name, value, share = batch.names[blame.field], row[blame.field].item(), round(blame.share, 2)
+def _blamed(blame: Blame, batch: Batch, row: int) -> Blamed:
+    name, share = batch.field_name(row, blame.field), round(blame.share, 2)
+    value = batch.rows.values[row, blame.field].item()
     if blame.pattern == "rare":
         names = batch.categories[blame.field].names
         return Blamed(name, names[int(value)], names[int(blame.expected)], None, None, share, "rare")

@@ -33,6 +33,11 @@ class Clock:
         return float(self.state["elapsed"][0])
 
     @property
+    def step(self) -> float:
+        """The usual advance, in seconds."""
+        return float(self.state["step"][0])
+
+    @property
     def in_doubt(self) -> bool:
         return bool(self.state["doubts"][0])
 

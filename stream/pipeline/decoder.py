@@ -16,7 +16,8 @@ from stream.config.settings import MESSAGE_KEY, Settings
 from stream.errors import BadSetting
 from stream.formats import times, values
 from stream.formats.packing import to_array
-from stream.formats.records import Events, Records, Reject
+from stream.formats.records import Records, Reject
+from stream.formats.table import Table
 from stream.formats.times import Spelling
 from stream.formats.values import ABSENT, Leaves
 from stream.pipeline.layout import Layout
@@ -52,7 +53,7 @@ class Decoder:
         self.zone = ZoneInfo(settings.timezone)
         self._lay_out()
 
-    def decode(self, records: Records) -> Iterator[Events]:
+    def decode(self, records: Records) -> Iterator[Table]:
         """The schema stays as it was for these events until the next ones are asked for."""
         records = replace(records, keys=records.keys and cache(records.keys))
         start, screened, stretch, parts = 0, _screened(records), _Stretch(), []
@@ -63,7 +64,7 @@ class Decoder:
                 parts.append(self._events(stretch, records, start))
                 start, stretch = start + len(stretch.structs), _Stretch()
             if parts and (lesson or start == len(screened)):
-                yield Events.joined(parts)
+                yield Table.joined(parts)
                 parts = []
             if lesson:
                 self.schema.learn(lesson, self.settings)
@@ -108,7 +109,7 @@ class Decoder:
                 stretch.misfits[place] = leaves
             stretch.structs.append(self.layout.blank)
 
-    def _events(self, stretch: _Stretch, records: Records, start: int) -> Events:
+    def _events(self, stretch: _Stretch, records: Records, start: int) -> Table:
         schema, count = self.schema, len(stretch.structs)
         cells = self.layout.columns(stretch.structs, self.floats)
         read = np.delete(np.arange(count), stretch.unread) if stretch.unread else np.arange(count)
@@ -127,8 +128,10 @@ class Decoder:
         seconds = self._times(schema.time, cells, stretch)[read] if schema.time else None
         if seconds is not None and schema.hour:
             seconds = times.at_hours(seconds, cells[schema.hour], self.zone)
-        return Events(
+        return Table(
             places=start + read,
+            offsets=records.offsets[start + read],
+            documents=records.values,
             times=seconds,
             keys=self._keys(cells, records, start + read),
             numbers=numbers,

@@ -24,6 +24,9 @@ class Interner:
     def __len__(self) -> int:
         return len(self._slots) - 1
 
+    def __contains__(self, name: Category) -> bool:
+        return name in self._slots
+
     def slots(self, names: Sequence[Category], positions: Ints) -> Ints:
         """Of the names of the events at these positions in the stream."""
         slots = np.fromiter(map(self._slots.get, names, repeat(-1)), np.int64, len(names))
@@ -41,11 +44,14 @@ class Interner:
             return np.zeros(0, np.int64)
         used = np.setdiff1d(np.arange(1, len(self.names)), self.free, assume_unique=True)
         idle: Ints = used[np.argsort(self.last_seen[used], kind="stable")[: len(self) - limit * 9 // 10]]
-        for slot in idle.tolist():
+        self.release(idle)
+        return idle
+
+    def release(self, slots: Ints) -> None:
+        for slot in slots.tolist():
             del self._slots[self.names[slot]]
             self.names[slot] = None
             self.free.append(slot)
-        return idle
 
     def _add(self, new: list[Category]) -> None:
         """Slots are given out as if one at a time, so that batching changes none."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream.config.settings import Settings
-from stream.formats.records import Events, Fault
+from stream.formats.records import Fault
+from stream.formats.table import Table
 from stream.formats.values import MOST_FIELDS
 from stream.pipeline.result import BatchResult
 from stream.pipeline.roles import Role, time_rank
@@ -23,58 +24,63 @@ class Notices:
     unmatched: int = 0
     missing: dict[str, int] = field(default_factory=dict)  # for each scored number, the events since its last value
 
-    def on_schema(self, schema: Schema, settings: Settings, outcome: BatchResult) -> None:
+    def on_schema(self, schema: Schema, settings: Settings, result: BatchResult) -> None:
         decided = [name for name, found in schema.fields.items() if found.role is not Role.UNDECIDED]
         if not schema.sampled and len(decided) < len(schema.fields):
             return  # the rest will follow shortly, and all belong in one line
         if not (fresh := sorted(set(decided) - set(self.told))):
             return
         self.told = decided
-        outcome.notes.append(schema.describe(fresh))
+        result.notes.append(schema.describe(fresh))
         if not schema.columns and not settings.window:
-            outcome.warnings.append(
+            result.warnings.append(
                 "No field can be scored, so only silence is watched. Name some with --fields, or count with --window."
             )
         for name in filter(None, map(schema.find, settings.key_fields)):
             if name not in decided:
-                outcome.warnings.append(f"The key field {name!r} has had no value yet, so it tells no events apart.")
+                result.warnings.append(f"The key field {name!r} has had no value yet, so it tells no events apart.")
         if schema.knows_time(settings) and not schema.time:
             unread = [name for name in fresh if time_rank(name) is not None and name not in schema.columns]
             if unread or settings.window:
-                outcome.warnings.append(
+                result.warnings.append(
                     f"No field gives the time{f' ({unread[0]!r} holds none in a known form)' if unread else ''}, so "
                     "Kafka's timestamps are used, or one a second for a file. See --time and --time-format."
                 )
 
-    def on_events(self, events: Events, schema: Schema, settings: Settings, seen: int, outcome: BatchResult) -> None:
+    def on_events(self, events: Table, schema: Schema, settings: Settings, seen: int, result: BatchResult) -> None:
         """`seen` events came before these."""
         self.unread = 0 if len(events) else self.unread + len(events.rejects)
         if self.unread >= PATIENCE // 10:
-            outcome.warnings.append("No recent record could be read, so nothing is watched. See the rejects' reasons.")
+            result.warnings.append("No recent record could be read, so nothing is watched. See the rejects' reasons.")
         if any(reject.reason is Fault.NEEDS_REGISTRY for reject in events.rejects):
-            outcome.warnings.append("Some records look like Avro, Protobuf or JSON Schema. Give --schema-registry URL.")
+            result.warnings.append("Some records look like Avro, Protobuf or JSON Schema. Give --schema-registry URL.")
         if schema.full:
-            outcome.warnings.append(f"The events have had {MOST_FIELDS:,} different fields. New ones are not watched.")
+            result.warnings.append(f"The events have had {MOST_FIELDS:,} different fields. New ones are not watched.")
         for name in schema.maps:
-            outcome.warnings.append(f"The members of {name or 'the events'} keep changing. New ones are not watched.")
+            result.warnings.append(f"The members of {name or 'the events'} keep changing. New ones are not watched.")
         if seen < PATIENCE <= seen + len(events):
             schema.check(settings)
-            outcome.warnings += filter(None, [missing_inputs(schema, settings)])
+            result.warnings += filter(None, [missing_inputs(schema, settings)])
         gone = np.isnan(events.numbers[-1:]).ravel()
         for name, j in events.columns.items() if len(events) and (gone.any() or self.missing) else ():
             before = self.missing.pop(name, 0)
             if gone[j] and np.isnan(events.numbers[:, j]).all():
                 self.missing[name] = before + len(events)
                 if before < PATIENCE <= self.missing[name] and len(events.columns) == len(self.missing):
-                    outcome.warnings.append(f"No scored field has held a number for {PATIENCE:,} events or more.")
+                    result.warnings.append(f"No scored field has held a number for {PATIENCE:,} events or more.")
                 elif before < NARROWEST_FILTER <= self.missing[name]:
-                    outcome.warnings.append(f"{name!r} has held no number for {NARROWEST_FILTER:,} events or more.")
+                    result.warnings.append(f"{name!r} has held no number for {NARROWEST_FILTER:,} events or more.")
 
-    def on_filter(self, events: int, matched: int, outcome: BatchResult) -> None:
-        outcome.filtered += events - matched
+    def on_late(self, late: int, result: BatchResult) -> None:
+        result.late += late
+        if late:
+            result.warnings.append("Some events came after their window had closed. A longer --grace would count them.")
+
+    def on_filter(self, events: int, matched: int, result: BatchResult) -> None:
+        result.filtered += events - matched
         self.unmatched = 0 if matched else self.unmatched + events
         if self.unmatched >= NARROWEST_FILTER:
-            outcome.warnings.append("No recent event has met --where, so nothing is watched.")
+            result.warnings.append("No recent event has met --where, so nothing is watched.")
 
 
 def missing_inputs(schema: Schema, settings: Settings) -> str | None:

@@ -1,7 +1,8 @@
 """What a batch of records came to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,8 @@ class Scored:
     scores: Floats = field(default_factory=lambda: np.zeros(0))  # NaN while warming up
     threshold: float = np.inf
     detail: Detail | None = None  # for rows that reached the model
+    indexes: Ints | None = None  # of each event in its record, if a record may hold several
+    series: Sequence[Category] | None = None  # if a key has several
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -54,7 +57,8 @@ class Scored:
         """Some of these rows, with their scores if they have any."""
         offsets, keys, windows = self.offsets[part], self.keys and self.keys[part], self.windows and self.windows[part]
         scores = np.full(len(offsets), np.nan) if scores is None else scores
-        return Scored(offsets, self.times[part], keys, windows, scores, threshold)
+        indexes, series = None if self.indexes is None else self.indexes[part], self.series and self.series[part]
+        return Scored(offsets, self.times[part], keys, windows, scores, threshold, None, indexes, series)
 
 
 @dataclass
@@ -65,6 +69,7 @@ class BatchResult:
     scored: list[Scored] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the log
     warnings: list[str] = field(default_factory=list)
+    times: list[tuple[Ints, Floats]] = field(default_factory=list)  # the events' offsets and their own times
     events: int = 0
     tombstones: int = 0
     filtered: int = 0  # events that did not meet `where`
@@ -73,3 +78,19 @@ class BatchResult:
     windows: int = 0  # closed, one for each key
     retrains: int = 0
     evicted: int = 0
+
+    @classmethod
+    def joined(cls, parts: Iterable["BatchResult"]) -> "BatchResult":
+        whole = cls()
+        for part in parts:
+            for name, value in vars(part).items():
+                setattr(whole, name, getattr(whole, name) + value)
+        return whole
+
+    def take(self, last_offset: float = np.inf) -> "BatchResult":
+        """Move everything into a new result, except alerts past this offset: silences are found ahead of outliers."""
+        taken, alerts = BatchResult(**vars(self)), sorted(self.alerts, key=attrgetter("source.offset"))
+        vars(self).update(vars(BatchResult()))
+        taken.alerts = [alert for alert in alerts if alert.source.offset <= last_offset]
+        self.alerts = alerts[len(taken.alerts) :]
+        return taken

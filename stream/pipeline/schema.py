@@ -189,6 +189,10 @@ def covers(wanted: str, name: str) -> bool:
     return _parts(name)[: len(_parts(wanted))] == _parts(wanted)
 
 
+def same_name(one: str, other: str) -> bool:
+    return _parts(one) == _parts(other)
+
+
 @lru_cache(maxsize=4 * MOST_FIELDS)
 def _parts(name: str) -> tuple[str, ...]:
     return tuple("".join(roles.words(part)) or part for part in name.split("."))
@@ -203,7 +207,14 @@ def _given(name: str, settings: Settings) -> tuple[Role, str] | None:
     """The role that the settings leave no doubt about. It holds from the field's first value."""
     if _parts(name) in map(_parts, settings.key_fields):
         return Role.KEY, ""
-    chosen = next((Role(role) for wanted, role in settings.roles if covers(wanted, name)), None)
+    chosen = next(
+        (
+            Role(role.replace("gauge", "number").replace("counter", "number"))
+            for wanted, role in settings.roles
+            if covers(wanted, name)
+        ),
+        None,
+    )
     left_out = _among(name, (*settings.ignore, *settings.keep)) or (
         settings.fields and not _among(name, settings.fields)
     )

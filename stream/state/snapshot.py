@@ -10,6 +10,7 @@ from stream.state.sections.names import NAMES
 from stream.state.sections.notices import NOTICES
 from stream.state.sections.pipeline import PIPELINE
 from stream.state.sections.schema import SCHEMA
+from stream.state.sections.series import SERIES
 from stream.state.sections.settings import SETTINGS
 from stream.state.sections.silence import SILENCE
 from stream.state.sections.windows import WINDOWS
@@ -23,6 +24,7 @@ def save(pipeline: Pipeline) -> bytes:
         | SCHEMA.write(pipeline.schema)
         | CLOCK.write(pipeline.clock)
         | NAMES.write((pipeline.keys, pipeline.categories))
+        | SERIES.write(pipeline.series)
         | WINDOWS.write(pipeline.windows)
         | SILENCE.write(pipeline.silence)
         | NOTICES.write(pipeline.notices)
@@ -43,6 +45,7 @@ def restore(saved: bytes) -> Pipeline:
         "clock": CLOCK.read(stored),
         "keys": keys,
         "categories": categories,
+        "series": SERIES.read(stored),
         "windows": WINDOWS.read(stored),
         "silence": SILENCE.read(stored),
         "notices": NOTICES.read(stored),

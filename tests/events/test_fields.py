@@ -11,6 +11,7 @@ from stream.config.settings import Settings
 from stream.errors import BadSetting
 from stream.formats import values
 from stream.formats.records import Records
+from stream.state import snapshot
 from tests.support.streams import START, events, new_pipeline, replay
 
 
@@ -194,7 +195,13 @@ def test_no_bytes_crash_the_pipeline(seed, settings):
             record = record[:cut] + rng.bytes(rng.integers(3)) + record[cut + rng.integers(3) :]
         records.append(record if rng.random() < 0.97 else rng.bytes(rng.integers(20)))
     whole = replay(records, flag=True, **settings)
-    split = replay(records, np.sort(rng.integers(1500, size=9)), lambda p: p.restore(p.save()), flag=True, **settings)
+    split = replay(
+        records,
+        np.sort(rng.integers(1500, size=9)),
+        lambda p: snapshot.restore(snapshot.save(p)),
+        flag=True,
+        **settings,
+    )
     assert whole.total("events") + len(whole.rejects) == len(records)
     assert (whole.alerts, whole.flagged, whole.rejects) == (split.alerts, split.flagged, split.rejects)
     np.testing.assert_array_equal(whole.scores, split.scores)

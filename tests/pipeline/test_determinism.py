@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from stream.pipeline import pipeline as pipeline_module
-from stream.pipeline.pipeline import Pipeline
+from stream.pipeline import eviction
+from stream.state import snapshot
 from tests.support.streams import eventful, events, replay, timed
 
 COUNTS = ("late", "strays", "windows", "filtered", "evicted")
 
 
 def restored(pipeline):
-    return Pipeline.restore(pipeline.save())
+    return snapshot.restore(snapshot.save(pipeline))
 
 
 def assert_same(one, other):
@@ -61,7 +61,7 @@ def troubled(rng, n=12_000):
     ids=["events", "tumbling", "sliding"],
 )
 def test_windows_and_silence_do_not_depend_on_batching(rng, settings, monkeypatch):
-    monkeypatch.setattr(pipeline_module, "EVICTION_ROWS", 1500)
+    monkeypatch.setattr(eviction, "EVICTION_ROWS", 1500)
     records, settings = troubled(rng), settings | {"key": "host", "keep": ("id",), "flag": True}
     whole = replay(records, **settings)
     assert {"outlier", "silence"} <= {page.kind for page in whole.pages}
@@ -85,8 +85,8 @@ def test_restoring_keeps_what_river_has_learned(rng):
 
 @pytest.mark.parametrize("window", [None, 600.0])
 def test_eviction_does_not_depend_on_batching(rng, monkeypatch, window):
-    monkeypatch.setattr(pipeline_module, "MOST_KEYS", 4)
-    monkeypatch.setattr(pipeline_module, "EVICTION_ROWS", 500)
+    monkeypatch.setattr(eviction, "MOST_KEYS", 4)
+    monkeypatch.setattr(eviction, "EVICTION_ROWS", 500)
     records = eventful(rng)
     whole = replay(records, key="host", window=window)
     assert_same(

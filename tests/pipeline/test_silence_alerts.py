@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stream.pipeline import pipeline as pipeline_module
+from stream.pipeline import eviction
 from tests.support.streams import replay, timed
 
 HOURS = 4 * 3600
@@ -40,8 +40,8 @@ def test_a_gap_in_the_whole_topic_is_blamed_on_no_key(rng, window):
 
 
 def test_an_evicted_keys_incidents_expire(rng, monkeypatch):
-    monkeypatch.setattr(pipeline_module, "MOST_KEYS", 20)
-    monkeypatch.setattr(pipeline_module, "EVICTION_ROWS", 3000)
+    monkeypatch.setattr(eviction, "MOST_KEYS", 20)
+    monkeypatch.setattr(eviction, "EVICTION_ROWS", 3000)
     hosts = np.r_[np.arange(2000) % 2, np.ones(900, int), np.arange(2, 102)]
     v = rng.normal(0, 1, 3000) + 100 * (np.arange(3000) == 1998)
     run = replay(timed(range(3000), host=hosts, v=v), key="host")

@@ -8,7 +8,7 @@ from detectors.arrays import Flags, Floats
 from stream.config.conditions import Match, forms
 from stream.config.formulas import Aggregate, Formula, Ratio
 from stream.config.settings import Settings
-from stream.formats.records import Events
+from stream.formats.table import Table
 from stream.pipeline.roles import Role
 from stream.pipeline.schema import Schema
 from stream.pipeline.windows.panes import COUNT, LEAST, MOST, SQUARES, SUM
@@ -33,9 +33,9 @@ class Plan:
             for aggregate in self.aggregates
             for source in [_source(aggregate)]
         }
-        self.sources = list(sources)
+        self.sources, self.keeps = list(sources), bool(settings.keep)
 
-    def series(self, events: Events) -> Floats:
+    def series(self, events: Table) -> Floats:
         """As (series, event), NaN where an event does not count. The built-in ones are left to be filled."""
         series = np.empty((BUILT_IN + len(self.sources), len(events)))
         for row, source in zip(series[BUILT_IN:], self.sources, strict=True):

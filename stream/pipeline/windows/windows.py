@@ -1,15 +1,15 @@
 """Opens, fills and closes windows as event time passes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress, pairwise
 
 import numpy as np
 
 from detectors.arrays import DAY, Flags, Floats, Ints, widened
-from detectors.silence import Liveness
 from stream.config.settings import Span
-from stream.formats.records import Events
+from stream.formats.values import to_json
+from stream.pipeline.arrivals import Arrivals
 from stream.pipeline.clock import LONGEST_PAUSE
 from stream.pipeline.windows.distinct import Distinct, hashed, ranges
 from stream.pipeline.windows.panes import COUNT, LEAST, MOST, Panes
@@ -17,20 +17,6 @@ from stream.pipeline.windows.plan import OFFSET, PROMISE, RESUMES, Plan
 
 MOST_MERGED = 1 << 17  # cells at a time, which bounds memory when many sliding windows close at once
 NEGLIGIBLE = 0.02  # of a window, that may have passed before the first event
-
-
-@dataclass
-class Arrivals:
-    """Consecutive events, with what the pipeline has found out about each."""
-
-    events: Events
-    offsets: Ints
-    times: Floats
-    now: Floats  # the partition's time once the event was in
-    slots: Ints
-    wanted: Flags  # it passed the filter
-    heard: Liveness
-    records: Sequence[bytes | None]  # the batch's, if fields of each window's last record are to be kept
 
 
 @dataclass
@@ -70,9 +56,9 @@ class Windows:
 
     def add(self, arrivals: Arrivals, plan: Plan, span: Span) -> Iterator[Closed]:
         """Count the events in, and yield the windows that they close."""
-        series = plan.series(arrivals.events)
-        series[OFFSET], series[RESUMES] = arrivals.offsets, arrivals.heard.resumes
-        series[PROMISE] = np.minimum(arrivals.times + arrivals.heard.patience, 1e100)
+        series = plan.series(arrivals.table)
+        series[OFFSET], series[RESUMES] = arrivals.table.offsets, arrivals.liveness.resumes
+        series[PROMISE] = np.minimum(arrivals.times + arrivals.liveness.patience, 1e100)
         panes = (arrivals.times // span.step).astype(np.int64)
         setbacks = np.flatnonzero(np.diff(arrivals.now, prepend=self.now) < 0).tolist()
         for start, stop in pairwise(sorted({0, *setbacks, len(panes)})):
@@ -84,7 +70,7 @@ class Windows:
             self.late += int(np.count_nonzero(wanted & ~in_time & (arrivals.times[start:stop] > now - DAY)))
             self._fill(arrivals, plan, panes, series, start + np.flatnonzero(wanted & in_time))
             self.now = float(now[-1])
-            yield from self._close(first_open, arrivals.offsets[start:stop], plan, span)
+            yield from self._close(first_open, arrivals.table.offsets[start:stop], plan, span)
         if len(self.latest) > 2 * len(self):
             needed = self.panes.moments[: len(self), OFFSET, MOST].astype(np.int64).tolist()
             self.latest = dict(zip(needed, map(self.latest.get, needed), strict=True))
@@ -128,13 +114,15 @@ class Windows:
 
     def _fill(self, arrivals: Arrivals, plan: Plan, panes: Ints, series: Floats, rows: Ints) -> None:
         everything = len(rows) == len(panes)
-        cells = self.panes.add(panes[rows], arrivals.slots[rows], series if everything else series.take(rows, axis=1))
-        if arrivals.records:
-            last = rows[self.panes.moments[cells, OFFSET, MOST] == arrivals.offsets[rows]]
-            records = map(arrivals.records.__getitem__, arrivals.events.places[last].tolist())
-            self.latest.update(zip(arrivals.offsets[last].tolist(), records, strict=True))
+        cells = self.panes.add(
+            panes[rows], arrivals.baseline_slots[rows], series if everything else series.take(rows, axis=1)
+        )
+        if plan.keeps and arrivals.table.documents:
+            last = rows[self.panes.moments[cells, OFFSET, MOST] == arrivals.table.offsets[rows]]
+            records = (to_json(arrivals.table.documents[place]) for place in arrivals.table.places[last].tolist())
+            self.latest.update(zip(arrivals.table.offsets[last].tolist(), records, strict=True))
         for aggregate in plan.distinct:
-            events, name, counted = arrivals.events, aggregate.field or "", np.zeros(len(panes), bool)
+            events, name, counted = arrivals.table, aggregate.field or "", np.zeros(len(panes), bool)
             counted[rows] = True
             counted &= events.has(name) & events.matches(aggregate.where)
             hashes = hashed(list(compress(events.values(name), counted.tolist())))
