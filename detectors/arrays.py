@@ -21,13 +21,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile with numba. Never with fastmath: a row must score the same in any batch."""
-    import numba  # here, so that code which only needs the array types starts fast
+    from detectors.caching import Kernel  # here, so that code which only needs the array types does not load numba
 
-    from detectors.caching import KernelCache
-
-    compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True)(function)
-    compiled._cache = KernelCache(function)
-    return cast(Function, compiled)
+    return cast(Function, Kernel(function))
 
 
 def inlined(function: Function) -> Function:

@@ -1,9 +1,7 @@
 """river's Half-Space Trees (Tan, Ting and Liu 2011) on arrays, with state that is plain data."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module, util
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +9,6 @@ import numpy as np
 from detectors.arrays import Array, Floats, Ints
 from detectors.models.scaling import Scaling
 from detectors.models.training import Training
-
-
-def _import_trees() -> Any:
-    """river's class, without running the `__init__` of its packages.
-
-    Those import every other model and `scipy.stats`, which would double our start-up time.
-    """
-    skipped = tuple(name for name in ("river.anomaly", "river.tree") if name not in sys.modules)
-    sys.modules.update({name: util.module_from_spec(spec) for name in skipped if (spec := util.find_spec(name))})
-    try:
-        return import_module("river.anomaly.hst").HalfSpaceTrees
-    finally:
-        for name in [name for name in sys.modules if name.startswith(skipped)]:
-            del sys.modules[name]  # so that a later import of river is the usual one
-
-
-HalfSpaceTrees = _import_trees()
 
 
 @dataclass
@@ -46,7 +27,7 @@ class Masses:
 class HalfSpace:
     def __init__(self, n_fields: int, n_trees: int, height: int, window: int) -> None:
         self.n_fields = n_fields
-        self.trees = HalfSpaceTrees(n_trees=n_trees, height=height, window_size=window, seed=0)
+        self.trees = _trees(n_trees=n_trees, height=height, window_size=window, seed=0)
         self.trees.learn_one(dict.fromkeys(range(n_fields), 0.5))  # river builds its trees on the first row
 
     def score_and_learn(self, rows: Floats) -> Iterator[float]:
@@ -85,13 +66,19 @@ class HalfSpaceScorer:
 
     @classmethod
     def train(cls, training: Training) -> Self:
-        trees = HalfSpaceTrees(n_trees=25, window_size=len(training.sample), seed=training.seed)
+        trees = _trees(n_trees=25, window_size=len(training.sample), seed=training.seed)
         for features in _squashed(training.scaling.columns(training.sample).T):
             trees.learn_one(features)
         return cls(training.scaling, trees)
 
     def score(self, rows: Floats) -> Floats:
         return -np.log1p(-np.fromiter(map(self.trees.score_one, _squashed(self.scaling.columns(rows).T)), np.float64))
+
+
+def _trees(**parameters: Any) -> Any:
+    from river.anomaly import HalfSpaceTrees  # here, because river imports scipy.stats, which is slow
+
+    return HalfSpaceTrees(**parameters)
 
 
 def _squashed(standard: Array) -> list[dict[int, float]]:
