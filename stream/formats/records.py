@@ -22,10 +22,14 @@ class Fault(StrEnum):
     TOO_DEEP = "too_deep"
     TOO_LARGE = "too_large"
     TOO_MANY_FIELDS = "too_many_fields"
+    TOO_MANY_READINGS = "too_many_readings"
+    TOO_MANY_TAGS = "too_many_tags"
+    NOT_AS_FORMAT = "not_as_format"
     NEEDS_REGISTRY = "needs_registry"
     UNKNOWN_SCHEMA = "unknown_schema"
     BAD_SCHEMA = "bad_schema"
     NOT_AS_SCHEMA = "not_as_schema"
+    PROCESSING_FAILED = "processing_failed"
 
 
 @dataclass

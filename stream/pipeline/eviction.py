@@ -11,6 +11,10 @@ MOST_KEYS, MOST_SERIES, MOST_CATEGORIES = 1_000_000, 1_000_000, 50_000
 EVICTION_ROWS = 16_384  # `evict` runs at multiples of this many rows of the stream, so batching changes nothing
 
 
+def interval(pipeline: "Pipeline") -> int:
+    return EVICTION_ROWS
+
+
 def evict(pipeline: "Pipeline", offset: int, result: BatchResult) -> None:
     """Forget the longest idle categories, keys and series. `offset` is that of the latest row."""
     model, windows = pipeline.model, pipeline.windows

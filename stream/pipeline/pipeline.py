@@ -51,6 +51,7 @@ class Pipeline:
     silence: Silence = field(default_factory=Silence)
     notices: Notices = field(default_factory=Notices)
     events: int = 0
+    memory: int = 0  # bytes of state past which idle keys are evicted; 0 for no limit
 
     def __post_init__(self) -> None:
         self._decoder = Decoder(self.schema, self.settings)
@@ -147,12 +148,12 @@ class Pipeline:
             result.rejects += table.rejects
             result.tombstones += table.tombstones
             result.events += len(table)
-            start = 0
+            start, every = 0, eviction.interval(self)
             while start < len(table):
-                part = table[start : start + eviction.EVICTION_ROWS - self.events % eviction.EVICTION_ROWS]
+                part = table[start : start + every - self.events % every]
                 yield from self._batches_of(part, records, result)
                 start, self.events = start + len(part), self.events + len(part)
-                if self.events % eviction.EVICTION_ROWS == 0:
+                if self.events % every == 0:
                     eviction.evict(self, int(part.offsets[-1]), result)
 
     def _batches_of(self, table: Table, records: Records, result: BatchResult) -> Iterator[Batch]:

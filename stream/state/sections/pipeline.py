@@ -8,11 +8,11 @@ from stream.state.section import Section
 
 
 def to_state(pipeline: Pipeline) -> Plain:
-    return pick(pipeline, "events")
+    return pick(pipeline, "events", "memory")
 
 
 def from_state(state: Members, parts: dict[str, Any]) -> Pipeline:
-    return Pipeline(**parts, events=state.get("events", int))
+    return Pipeline(**parts, events=state.get("events", int), memory=state.get("memory", int))
 
 
-PIPELINE = Section("pipeline", 1, to_state, from_state)
+PIPELINE = Section("pipeline", 2, to_state, from_state, {1: lambda old: old | {"memory": 0}})
