@@ -2,29 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Annotated
 
 from msgspec import Struct
 
+from detectors.registry import BUILT_IN, exists, names
 from detectors.setting import Setting, check_ranges
 
 SERIES = ("extremes", "jumps")  # judge each field against its key's past
-FITTED = (
-    "iforest",
-    "knn",
-    "relations",
-    "eif",
-    "hst",
-    "zscore",
-    "iqr",
-    "pairs",
-    "pca",
-    "lof",
-    "ocsvm",
-)  # to a window of rows
+FITTED = tuple(BUILT_IN)
 DEFAULT = ("iforest", "iqr", "pairs", "knn", "relations", *SERIES)
-REDUCED = "pca:"  # before a fitted detector's name: it sees the principal components instead of the fields
 
 
 @dataclass(frozen=True)
@@ -42,7 +29,12 @@ class ModelSettings(Struct, frozen=True, kw_only=True):
     """The settings that the models read. Raises ValueError, with a message for the user."""
 
     detectors: Annotated[
-        tuple[str, ...], Setting("Which detectors score.", "A,B", see="detection.md#choosing-detectors")
+        tuple[str, ...],
+        Setting(
+            f"Which score, of {', '.join(FITTED + SERIES)}, and any that a package adds.",
+            "A,B",
+            see="detection.md#choosing-detectors",
+        ),
     ] = DEFAULT
     agree: Annotated[int, Setting("How many detectors must find an event anomalous.")] = 1
     trees: Annotated[int, Setting("Trees in the forest.", range=(1, 2000))] = 100
@@ -54,11 +46,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name in self.detectors:
-            if name not in SERIES and name.removeprefix(REDUCED) not in FITTED:
-                known = ", ".join((*FITTED, *SERIES))
+            if name not in SERIES and not exists(name):
+                known = ", ".join((*names(), *SERIES))
                 raise ValueError(f"There is no detector {name!r}. Choose from {known}, or reduce first as in pca:lof.")
-            if name.endswith(("lof", "ocsvm")) and not find_spec("sklearn"):
-                raise ValueError(f"The detector {name} needs scikit-learn. Install isowatch with its `sklearn` extra.")
         if len(set(self.detectors)) < len(self.detectors):
             raise ValueError("A detector is named twice.")
         if not 1 <= self.agree <= len(self.detectors):
@@ -68,6 +58,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True):
     @property
     def fitted(self) -> tuple[str, ...]:
         return tuple(name for name in self.detectors if name not in SERIES)
+
+
+DEFAULTS = ModelSettings()
 
 
 class Options(ModelSettings, frozen=True, kw_only=True):

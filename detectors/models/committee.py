@@ -1,49 +1,20 @@
 """Several detectors fitted to the same rows, and their scores on one scale."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from detectors.arrays import Floats, kernel
-from detectors.models.training import Training, table
-from detectors.options import REDUCED
+from detectors.models.detector import Detector as Detector
+from detectors.models.training import Training
+from detectors.registry import trainer
 
-CLASSES = {
-    "iforest": "forest.Forest",
-    "knn": "neighbours.Neighbours",
-    "relations": "relations.Relations",
-    "eif": "projections.ObliqueForest",
-    "pca": "projections.MinorComponents",
-    "hst": "halfspace.HalfSpaceScorer",
-    "zscore": "fences.ZScore",
-    "iqr": "fences.Fences",
-    "pairs": "fences.Pairs",
-    "lof": "scikit.LocalOutlierFactor",
-    "ocsvm": "scikit.OneClassSvm",
-}
 # In a combined score, any other detector weighs 1. Distances lose their meaning as fields grow in number.
 DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 3.5, "pairs": 0.25, "knn": 1.0, "relations": 0.25}, 10
 # On the common scale, these level off: which of two far rows is odder depends on more than their furthest field.
 SATURATING, SATURATION = ("iqr", "knn", "relations"), 3.0
-
-
-class Detector(Protocol):
-    def score(self, rows: Floats) -> Floats:
-        """A finite number for each of `rows` (row, field), whatever rows come with it. Higher is more anomalous."""
-
-
-def trainer(name: str) -> Callable[[Training], Detector]:
-    if name.startswith(REDUCED):
-        from detectors.models.projections import Reduced
-
-        return lambda training: Reduced.train(training, trainer(name.removeprefix(REDUCED)))
-    module, kind = CLASSES[name].split(".")
-    train: Callable[[Training], Detector] = getattr(import_module(f"detectors.models.{module}"), kind).train
-    return train
 
 
 @dataclass
@@ -68,9 +39,9 @@ class Committee:
         scale = np.array([median, step])
         return cls(members, training.rows.shape[1], agree, sampled, scale)
 
-    def score(self, rows: ArrayLike) -> Floats:
+    def score(self, rows: Floats) -> Floats:
         """A number for each of `rows` (row, field). Higher is more anomalous."""
-        each = self.each(table(rows, fields=self.n_fields))
+        each = self.each(rows)
         if len(self.members) == 1:
             return each[:, 0]
         return self.combined(each) if self.agree == 1 else np.sort(self.standard(each), axis=1)[:, -self.agree]

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from stream.cli.flags import Command, Decorator, Phrase, option, together
-from stream.config.syntax import parse_duration
+from stream.config.syntax import parse_duration, parse_size
 from stream.errors import BadSetting
+
+LEAST_MEMORY = 600_000_000  # bytes
 
 
 def _client_settings(_: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -18,9 +20,23 @@ def _client_settings(_: click.Context, param: click.Parameter, pairs: tuple[str,
 
 def _address(_: click.Context, param: click.Parameter, text: str) -> tuple[str, int]:
     host, _colon, port = text.rpartition(":")
-    if not port.isdecimal() or int(port) > 65_535:
-        raise BadSetting(f"{param.opts[0]} takes HOST:PORT, as in 127.0.0.1:9464, not {text!r}.")
-    return host or "127.0.0.1", int(port)
+    if not port.isdecimal() or int(port) > 65_535 or (":" in host and not host.startswith("[")):
+        raise BadSetting(f"{param.opts[0]} takes HOST:PORT, as in 127.0.0.1:9464 or [::1]:9464, not {text!r}.")
+    return host.removeprefix("[").removesuffix("]") or "127.0.0.1", int(port)
+
+
+def _memory_limit(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    if text is not None and parse_size(text) < LEAST_MEMORY:
+        raise BadSetting(f"--memory-limit must be at least {LEAST_MEMORY // 10**6}MB, which the program itself needs.")
+    return None if text is None else parse_size(text)
+
+
+memory_limit = option(
+    "--memory-limit",
+    metavar="1GB",
+    callback=_memory_limit,
+    help="Keep the whole process under this, by forgetting the longest-idle keys.",
+)
 
 
 listen = option(

@@ -89,6 +89,13 @@ def parse_budget(text: str) -> float:
     return float(match[1]) / units[0]
 
 
+def parse_size(text: str) -> int:
+    """Bytes, from a size such as `1GB` (10^9) or `1GiB` (2^30). As in Kubernetes, the B may be left out."""
+    if not (match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?)\s*([kmgt])(i?)b?", text.strip().lower())):
+        raise BadSetting(f"{text!r} is not a size. Give a number and a unit: 800MB, 2GB or 2GiB.")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** ("kmgt".index(match[2]) + 1))
+
+
 def spell_duration(seconds: float) -> str:
     unit = next((unit for unit in "wdhm" if seconds and seconds % UNITS[unit] == 0), "s")
     return f"{seconds / UNITS[unit]:.15g}{unit}"

@@ -109,3 +109,14 @@ def test_a_bad_value_names_what_is_expected(given, message):
 def test_the_docs_list_the_settings_as_declared():
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert page == with_tables(page), "Run `make generated`."
+
+
+def test_sizes_and_addresses(parsed):
+    run = ("run", "--brokers", "b", "--topic", "t")
+    for text, size in (("1GB", 10**9), ("1.5 GiB", 3 * 2**29), ("700Mi", 700 * 2**20)):
+        assert parsed(*run, "--memory-limit", text)["memory_limit"] == size
+    for text, address in (("[::1]:80", ("::1", 80)), (":80", ("127.0.0.1", 80))):
+        assert parsed(*run, "--listen", text)["listen"] == address
+    for flag, text in (("--memory-limit", "1000000000"), ("--memory-limit", "100MB"), ("--listen", "::1")):
+        with pytest.raises(BadSetting):
+            parsed(*run, flag, text)

@@ -51,6 +51,7 @@ group = together(
 @options.registry
 @detection
 @group
+@options.memory_limit
 @options.start("now", "Where a new group starts to alert. With `now` it first learns from recent history.")
 @option("--relearn", is_flag=True, help="If the stored models cannot be kept, drop them and learn from history.")
 @option("--no-idle-ticks", is_flag=True, help="Only events move the clock, so a wholly silent partition never alerts.")
@@ -71,6 +72,7 @@ def run(**flags: Any) -> None:
 @options.registry
 @detection
 @group
+@options.memory_limit
 @config
 def check(**flags: Any) -> None:
     """List the topics and permissions that `run` lacks, as commands for an administrator.
