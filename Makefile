@@ -2,13 +2,16 @@ PYTHON ?= python3
 KAFKA_PORT ?= 9092
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench generated chaos
+.PHONY: demo test lowest lint kafka bench generated chaos
 
 demo: .venv/with-core
 	@$(BIN)/isowatch demo
 
 test: .venv/with-test
 	$(BIN)/pytest
+
+lowest:
+	.ci/lowest
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check

@@ -20,7 +20,7 @@ KINDS = {
     "times as the index": lambda frame: frame.set_index("timestamp").rename_axis(None),
     "filtered": lambda frame: frame.set_axis(frame.index.to_numpy() ** 2),
     "categorical": lambda frame: frame.astype({"host": "category", "cpu": "Float64"}),
-    "mixed": lambda frame: frame.assign(cpu=frame.cpu.astype(object).fillna("n/a")),
+    "mixed": lambda frame: frame.assign(cpu=["n/a" if np.isnan(cpu) else cpu for cpu in frame.cpu]),
     "polars": pl.from_pandas,
     "arrow": pa.table,
     "dicts": lambda frame: frame.to_dict("records"),
