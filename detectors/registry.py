@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
     from detectors.models.detector import Detector
     from detectors.models.training import Training
 
@@ -58,5 +59,7 @@ def trainer(name: str) -> Trainer:
 
 
 @cache
-def _plugins() -> dict[str, EntryPoint]:
+def _plugins() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points  # slow to import, and only needed for a name that is not ours
+
     return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}

@@ -169,7 +169,7 @@ class Settings(ModelSettings, frozen=True):
         for name in given.keys() - known:
             raise BadSetting(f"There is no setting {name!r}. {did_you_mean(name, known)}".strip())
         values = {name: syntax_of(known[name]).read(known[name], value) for name, value in given.items()}
-        values = {name: value for name, value in values.items() if value not in (None, ())}
+        values = {name: value for name, value in values.items() if value not in (None, (), "")}
         if "reference" in values:
             values["reference_digest"] = _file_digest(values["reference"])
         return cls(**values)

@@ -106,9 +106,10 @@ def _required(kind: Any) -> Any:
     return next(iter(get_args(kind)), kind)
 
 
-def _names(value: object) -> tuple[str, ...]:
+def _names(value: Any) -> tuple[str, ...]:
     """The items of a list are whole names, commas and all."""
-    return tuple(dict.fromkeys(map(str, value) if isinstance(value, list | tuple) else parse_names(str(value))))
+    listed = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(dict.fromkeys(map(str, value) if listed else parse_names(str(value))))
 
 
 def _switch(value: object) -> bool:

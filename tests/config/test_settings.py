@@ -79,6 +79,10 @@ def test_writing_out_the_defaults_changes_nothing():
     assert (spelled, spelled.digest, spelled.shape) == (Settings(), Settings().digest, {})
 
 
+def test_names_may_come_in_any_collection_and_an_empty_value_is_none():
+    assert Settings.parse({"fields": {"a,b": 1, "c": 2}.keys(), "time": ""}) == Settings(fields=("a,b", "c"))
+
+
 def test_only_a_change_of_meaning_changes_the_shape():
     shape = Settings(window=60.0, fields=("a", "b")).shape
     assert Settings(window=60.0, step=60.0, fields=("b", "a"), ignore=("c",), trees=100).shape == shape
