@@ -10,6 +10,7 @@ from benchmarks.harness import table
 from benchmarks.lab import Lab, Stream
 from detectors.arrays import DAY, HOUR
 from stream.pipeline.pipeline import Pipeline
+from stream.state import snapshot
 
 
 def report(lab: Lab) -> None:
@@ -33,9 +34,9 @@ def per_key(lab: Lab) -> Iterator[tuple[object, ...]]:
 
 
 def _sizes(pipeline: Pipeline) -> np.ndarray:
-    saved = pipeline.save()
+    saved = snapshot.save(pipeline)
     tracemalloc.start()
-    restored = Pipeline.restore(saved)
+    restored = snapshot.restore(saved)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     del restored

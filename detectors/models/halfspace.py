@@ -1,60 +1,43 @@
 """river's Half-Space Trees (Tan, Ting and Liu 2011) on arrays, with state that is plain data."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints
+from detectors.arrays import Array, Floats
 from detectors.models.scaling import Scaling
 from detectors.models.training import Training
 
 
 @dataclass
-class Masses:
-    """All that the trees have learned. Their shape follows from the settings and the seed."""
+class HalfSpace:
+    """The trees count the rows of the last full window and of the current one, so those rows are their whole state."""
 
     n_fields: int
     n_trees: int
     height: int
     window: int
-    masses: Ints
-    counter: int
-    first_window: bool
+    rows: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (row, field)
 
-
-class HalfSpace:
-    def __init__(self, n_fields: int, n_trees: int, height: int, window: int) -> None:
-        self.n_fields = n_fields
-        self.trees = _trees(n_trees=n_trees, height=height, window_size=window, seed=0)
-        self.trees.learn_one(dict.fromkeys(range(n_fields), 0.5))  # river builds its trees on the first row
-
-    def score_and_learn(self, rows: Floats) -> Iterator[float]:
+    def score_and_learn(self, rows: Floats) -> Floats:
         """Each row's score before it is learned, in nats; NaN until the first window is full."""
-        for features in _squashed(rows):
-            score = self.trees.score_one(features)
-            warm = not self.trees._first_window
-            self.trees.learn_one(features)
-            yield -np.log1p(-score).item() if warm else np.nan
+        scores, seen = np.full(len(rows), np.nan), np.r_[self.rows.reshape(-1, self.n_fields), rows]
+        if len(seen) > self.window:
+            for i, features in enumerate(_squashed(rows)):
+                if len(self.rows) + i >= self.window:
+                    scores[i] = -np.log1p(-self._trees.score_one(features))
+                self._trees.learn_one(features)
+        self.rows = seen[-(self.window + len(seen) % self.window) :]
+        return scores
 
-    def save(self) -> Masses:
-        trees = self.trees
-        masses = np.array([(node.l_mass, node.r_mass) for node in self._nodes()], np.int64)
-        return Masses(
-            self.n_fields, trees.n_trees, trees.height, trees.window_size, masses, trees.counter, trees._first_window
-        )
-
-    @classmethod
-    def restore(cls, saved: Masses) -> Self:
-        restored = cls(saved.n_fields, saved.n_trees, saved.height, saved.window)
-        for node, (latest, reference) in zip(restored._nodes(), saved.masses.tolist(), strict=True):
-            node.l_mass, node.r_mass = latest, reference
-        restored.trees.counter, restored.trees._first_window = saved.counter, saved.first_window
-        return restored
-
-    def _nodes(self) -> list[Any]:
-        return [node for tree in self.trees.trees for node in tree.iter_dfs()]
+    @cached_property
+    def _trees(self) -> Any:
+        trees = _new_trees(n_trees=self.n_trees, height=self.height, window_size=self.window, seed=0)
+        for features in _squashed(self.rows):
+            trees.learn_one(features)
+        return trees
 
 
 @dataclass
@@ -66,7 +49,7 @@ class HalfSpaceScorer:
 
     @classmethod
     def train(cls, training: Training) -> Self:
-        trees = _trees(n_trees=25, window_size=len(training.sample), seed=training.seed)
+        trees = _new_trees(n_trees=25, window_size=len(training.sample), seed=training.seed)
         for features in _squashed(training.scaling.columns(training.sample).T):
             trees.learn_one(features)
         return cls(training.scaling, trees)
@@ -75,7 +58,7 @@ class HalfSpaceScorer:
         return -np.log1p(-np.fromiter(map(self.trees.score_one, _squashed(self.scaling.columns(rows).T)), np.float64))
 
 
-def _trees(**parameters: Any) -> Any:
+def _new_trees(**parameters: Any) -> Any:
     from river.anomaly import HalfSpaceTrees  # here, because river imports scipy.stats, which is slow
 
     return HalfSpaceTrees(**parameters)

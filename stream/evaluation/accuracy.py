@@ -8,7 +8,7 @@ import numpy as np
 from detectors.arrays import DAY
 from detectors.threshold import Threshold
 from stream.alerts.tracker import Origin
-from stream.config.settings import parse_budget
+from stream.config.syntax import parse_budget
 from stream.evaluation.budgets import BUDGETS, alerting_rows
 from stream.evaluation.ranking import Ranking
 from stream.evaluation.track import Catch, Track

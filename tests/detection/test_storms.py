@@ -1,6 +1,6 @@
 import numpy as np
 
-from stream.pipeline.pipeline import Pipeline
+from stream.state import snapshot
 from tests.support.streams import events, replay
 
 
@@ -27,7 +27,7 @@ def test_two_keys_are_no_storm(rng):
 
 def test_a_storm_does_not_depend_on_batching_or_restoring(rng):
     records, cuts = outage(rng, 60), range(19_990, 20_400, 37)
-    again = replay(records, cuts, lambda pipeline: Pipeline.restore(pipeline.save()), key="host")
+    again = replay(records, cuts, lambda pipeline: snapshot.restore(snapshot.save(pipeline)), key="host")
     assert again.alerts == replay(records, key="host").alerts
 
 

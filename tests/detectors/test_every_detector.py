@@ -5,7 +5,7 @@ import pytest
 
 import detectors
 from detectors.options import FITTED, SERIES
-from stream.pipeline.pipeline import Pipeline
+from stream.state import snapshot
 from tests.support.streams import events, replay
 
 CHOICES = [
@@ -193,7 +193,9 @@ def test_on_a_stream_a_fault_stands_out_and_restoring_changes_nothing(choice, rn
     whole = replay(records, **settings)
     assert whole.scores[850:860].max() > np.quantile(whole.scores[500:850], 0.95)
 
-    resumed = replay(records, [100, 421, 849, 855], lambda pipeline: Pipeline.restore(pipeline.save()), **settings)
+    resumed = replay(
+        records, [100, 421, 849, 855], lambda pipeline: snapshot.restore(snapshot.save(pipeline)), **settings
+    )
     np.testing.assert_array_equal(resumed.scores, whole.scores)
     assert resumed.alerts == whole.alerts
 

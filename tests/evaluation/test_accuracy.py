@@ -5,7 +5,8 @@ import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from stream.alerts.tracker import Origin
-from stream.config.settings import Settings, parse_budget
+from stream.config.settings import Settings
+from stream.config.syntax import parse_budget
 from stream.errors import BadSetting
 from stream.evaluation.labels import blind_to
 from stream.evaluation.ranking import Ranking

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from detectors.model import Model
-from detectors.models.halfspace import HalfSpace, Masses
 from detectors.options import Options
 from stream.state.members import Members, Plain
 from stream.state.section import Section
@@ -20,19 +19,13 @@ def to_state(model: Model) -> Plain:
 def from_state(state: Members, options: Options) -> Model:
     plain: Plain = {member.name: state.get(member.name, Any) for member in dataclasses.fields(Model)}
     plain["options"] = plain["scorer"]["ensemble"]["options"] = options
-    return msgspec.convert(plain, Model, dec_hook=_restored)
+    return msgspec.convert(plain, Model, dec_hook=lambda _, array: array)
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, HalfSpace):
-        return _plain(value.save())
     if dataclasses.is_dataclass(value):
         return {member.name: _plain(getattr(value, member.name)) for member in dataclasses.fields(value)}
     return value
-
-
-def _restored(kind: type, plain: Any) -> object:
-    return HalfSpace.restore(Masses(**plain)) if kind is HalfSpace else plain
 
 
 MODEL = Section("model", 1, to_state, from_state)
