@@ -7,7 +7,7 @@ FROM python:3.11-slim-bookworm AS arm64
 ENV NUMBA_CPU_NAME=generic
 
 FROM ${TARGETARCH} AS build
-ARG EXTRAS=avro,protobuf
+ARG EXTRAS=avro,protobuf,msk
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY detectors detectors

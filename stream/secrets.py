@@ -36,10 +36,10 @@ def resolved(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def register(secret: str) -> None:
-    """With the spellings that it has in a URL or in a Python string."""
+    """With its spellings in a URL and in a Python string, and its long words, which may be quoted alone."""
     global _secrets
     spellings = {secret, quote(secret, safe="", errors="replace"), unquote(secret), repr(secret)[1:-1]}
-    _secrets |= {spelling for spelling in spellings if spelling.strip()}
+    _secrets |= {each for each in spellings if each.strip()} | {word for word in secret.split() if len(word) >= 8}
 
 
 def register_urls(urls: str) -> None:
@@ -58,7 +58,7 @@ def redacted(text: str) -> str:
 
 
 def redacted_by_word(text: str) -> str:
-    """For a client's complaint about its settings, which may quote any part of a value."""
+    """For the Kafka client's errors, which may quote any part of a value."""
     return _without({word for secret in _secrets for word in re.split(r"[\s,=]+", secret) if word}, redacted(text))
 
 

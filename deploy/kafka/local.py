@@ -15,7 +15,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 JARS = HERE / "libs"
-JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-Dlog4j2.level=INFO", "-cp", f"{JARS}/*"]
+JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-Dlog4j2.level=INFO"]
 QUICK_START = "-XX:TieredStopAtLevel=1"  # a short-lived JVM spends more on optimising than it gains
 COMMON = {
     "process.roles": "broker,controller",
@@ -43,7 +43,7 @@ class Node:
 
     def format(self, cluster_id: str) -> None:
         command = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(self.config)]
-        subprocess.run([*JAVA, QUICK_START, *command], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([*self.java, QUICK_START, *command], check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         with self.log.open("wb") as output:
@@ -73,11 +73,17 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(*ports: int, settings: Mapping[str, object] = {}, brief: bool = False) -> Iterator[list[Node]]:
-    """A node on each port, from when all accept clients. In `settings`, `{controller}` is a node's second port."""
+def running(
+    *ports: int, settings: Mapping[str, object] = {}, brief: bool = False, plugins: Path | None = None
+) -> Iterator[list[Node]]:
+    """A node on each port, from when all accept clients. In `settings`, `{controller}` is a node's second port.
+
+    `plugins` is a folder of classes that the settings name.
+    """
+    java = [*JAVA, *([QUICK_START] if brief else []), "-cp", f"{JARS}/*:{plugins}" if plugins else f"{JARS}/*"]
     for port in ports:
         socket.create_server(("127.0.0.1", port)).close()  # fail now if the port is taken
-    _fetch_jars()
+    fetch_jars()
     controllers = [free_port() for _ in ports]
     cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
     with tempfile.TemporaryDirectory(prefix="kafka-") as folder, ExitStack() as stack:
@@ -85,7 +91,7 @@ def running(*ports: int, settings: Mapping[str, object] = {}, brief: bool = Fals
         for number, (port, controller) in enumerate(zip(ports, controllers, strict=True)):
             properties = COMMON | _replication(controllers) | _identity(number, port, controller)
             properties |= {name: str(value).format(controller=controller) for name, value in settings.items()}
-            nodes.append(Node(Path(folder), port, properties, [*JAVA, QUICK_START] if brief else JAVA))
+            nodes.append(Node(Path(folder), port, properties, java))
             nodes[-1].format(cluster_id)
         for node in nodes:
             node.start()
@@ -117,7 +123,7 @@ def _replication(controllers: list[int]) -> dict[str, object]:
     }
 
 
-def _fetch_jars() -> None:
+def fetch_jars() -> None:
     pom, fetched = HERE / "pom.xml", JARS / "pom.xml"
     if not fetched.exists() or fetched.read_bytes() != pom.read_bytes():
         shutil.rmtree(JARS, ignore_errors=True)

@@ -27,7 +27,7 @@ class _NoSample(Exception):
 
 
 def main(brokers: str, kafka: dict[str, str], registry: dict[str, str], **flags: Any) -> None:
-    job, cluster = Job.from_flags(**flags), Cluster(brokers, kafka)
+    job, cluster = Job.from_flags(**flags), Cluster(brokers, kafka, flags.get("memory_limit"))
     translate = Translator(secrets.resolved(registry))
     try:
         needs = list(_needs(Topics(cluster), job, translate))

@@ -49,7 +49,7 @@ def main(
     stop, job = stop_on_signals(), Job.from_flags(**flags)
     if job.settings.reference:
         taught(job.settings)  # now, and not while the group waits for this member
-    cluster, monitor = Cluster(brokers, kafka), Monitor()
+    cluster, monitor = Cluster(brokers, kafka, job.memory_limit), Monitor()
     translate = Translator(secrets.resolved(registry))
     with serving(*listen, monitor) as address, suppress(_Stopped):
         log.info("Watching %s as group %s. The status page is at %s", job.topic, job.group, address)
@@ -71,7 +71,8 @@ def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
     bootstrap, metadata = _retrying(found, cluster, monitor, stop)
     monitor.health.joined, routed = False, metadata.route is not Route.DIRECT
-    feed = (RoutedFeed if routed else Feed)(cluster, job, metadata, translate, bootstrap.count_partitions)
+    outputs = [*job.outputs, job.state_topic, *([job.repartition_topic] if routed else [])]
+    feed = (RoutedFeed if routed else Feed)(cluster, job, metadata, translate, bootstrap.count_partitions, outputs)
     store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, metadata.state_partitions)
     worker = Worker(feed, store, publisher, partial(Member, cluster, job.group, feed.topic), monitor)
     log.info("Alerts go to %s.", job.alerts_topic)
@@ -119,6 +120,7 @@ def _pause(monitor: Monitor, stop: Event, *, outage: str | None) -> None:
 @dataclass
 class _Printer:
     job: Job
+    failure: str = ""
 
     def commit(self, output: Sequence[Write], *_: Any, **__: Any) -> Result:
         for write in output:

@@ -16,7 +16,8 @@ from detectors.arrays import Floats
 from stream.errors import Failure
 from stream.formats.records import Records
 
-BATCH = 8192
+BATCH, BATCH_BYTES = 8192, 16 * 2**20
+FIRST_BATCH = 64  # records, whose size is not yet known
 WAIT = 0.04  # seconds; `consume()` waits this long unless the batch fills, and signals wait for it
 
 log = logging.getLogger(__name__)
@@ -35,14 +36,26 @@ class Batch:
         before = Batch(self.partition, self.messages[:count], min(offset, self.next_offset))
         return before, Batch(self.partition, self.messages[count:], self.next_offset)
 
+    def between(self, start: int, stop: int) -> "Batch":
+        if stop >= self.next_offset and start <= self.offsets.start:
+            return self
+        return self.split(start)[1].split(stop)[0]
+
+    @property
+    def offsets(self) -> range:
+        """From its first record to its last."""
+        if not self.messages:
+            return range(self.next_offset, self.next_offset)
+        return range(self.messages[0].offset(), self.messages[-1].offset() + 1)
+
     @cached_property
     def records(self) -> Records:
         messages = self.messages
         first = messages[0].offset() if messages else self.next_offset
         gapless = not messages or messages[-1].offset() - first == len(messages) - 1
         offsets = first + np.arange(len(messages)) if gapless else np.fromiter(map(Message.offset, messages), np.int64)
-        keys, headers = partial(_column, Message.key, messages), partial(_column, Message.headers, messages)
-        return Records(_column(Message.value, messages), offsets, partial(_timestamps, messages), keys, headers)
+        keys, pairs = partial(_column, Message.key, messages), partial(_column, headers, messages)
+        return Records(_column(Message.value, messages), offsets, partial(_timestamps, messages), keys, pairs)
 
     @property
     def newest(self) -> float | None:
@@ -51,22 +64,41 @@ class Batch:
         return milliseconds / 1000 if milliseconds >= 0 else None
 
 
-def consume(consumer: Consumer, most: int = BATCH, wait: float = WAIT) -> Iterator[Batch]:
-    messages: list[Any] = consumer.consume(most, wait)
-    notices: list[Any] = list(filter(Message.error, messages))
-    by_partition: dict[Any, list[Any]] = defaultdict(list)
-    for partition, run in groupby(filterfalse(Message.error, messages) if notices else messages, Message.partition):
-        by_partition[partition] += run
-    for partition, own in by_partition.items():
-        yield Batch(partition, own, own[-1].offset() + 1)
-    for notice in notices:
-        error = notice.error()
-        if error.code() in (KafkaError._PARTITION_EOF, KafkaError._AUTO_OFFSET_RESET):
-            yield Batch(notice.partition(), [], notice.offset(), error.code() == KafkaError._AUTO_OFFSET_RESET)
-        elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            raise Failure(f"Kafka refuses to be read: {error.str()}. `isowatch check` lists what to ask for.")
-        elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # a reader does not need its group
-            log.warning("Kafka: %s", error.str())
+class Fetcher:
+    """Reads batches of about BATCH_BYTES at most, going by the size of the records before."""
+
+    def __init__(self, consumer: Consumer) -> None:
+        self.consumer, self.most = consumer, FIRST_BATCH
+
+    def fetch(self, wait: float = WAIT) -> Iterator[Batch]:
+        messages: list[Any] = self.consumer.consume(self.most, wait)
+        notices: list[Any] = list(filter(Message.error, messages))
+        if records := list(filterfalse(Message.error, messages)) if notices else messages:
+            some = records[:: len(records) // 64 + 1]
+            mean_bytes = sum(len(each) + len(each.key() or b"") for each in some) / len(some)
+            self.most = int(min(BATCH_BYTES / (mean_bytes + 1) + 1, BATCH))
+        by_partition: dict[Any, list[Any]] = defaultdict(list)
+        for partition, run in groupby(records, Message.partition):
+            by_partition[partition] += run
+        for partition, own in by_partition.items():
+            yield Batch(partition, own, own[-1].offset() + 1)
+        for notice in notices:
+            error = notice.error()
+            if error.code() in (KafkaError._PARTITION_EOF, KafkaError._AUTO_OFFSET_RESET):
+                yield Batch(notice.partition(), [], notice.offset(), error.code() == KafkaError._AUTO_OFFSET_RESET)
+            elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                raise Failure(f"Kafka refuses to be read: {error.str()}. `isowatch check` lists what to ask for.")
+            elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:  # a reader does not need its group
+                log.warning("Kafka: %s", error.str())
+
+
+def headers(message: Any) -> list[tuple[str, bytes | None]]:
+    """Empty if a name is not UTF-8, on which the client fails."""
+    try:
+        return message.headers() or []
+    except (SystemError, UnicodeError):
+        message.set_headers([])  # the client would return its half-built list at the next call
+        return []
 
 
 def _column(part: Callable[[Any], Any], messages: list[Any]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What happens before a worker joins: topics are made or checked, and the group's metadata is read or drawn up."""
+"""What happens before a worker joins: topics are made or checked, and the group's metadata is read or created."""
 
 import logging
 import time
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Uuid
 from msgspec.structs import replace
 
 from stream.config.settings import shape_of
@@ -15,11 +15,11 @@ from stream.errors import BadSetting, Failure
 from stream.kafka import layout, offsets
 from stream.kafka.cluster import TIMEOUT
 from stream.kafka.job import Job
-from stream.kafka.layout import OwnTopic
 from stream.kafka.resume import SIGNATURE
 from stream.kafka.state.metadata import GroupMetadata, Route, propose_metadata, read_metadata
-from stream.kafka.topics import Topics
+from stream.kafka.topics import Topics, TopicSpec
 
+ZERO_ID = str(Uuid(0, 0))
 LEAVING_SECONDS = 20.0  # for a killed worker to drop out of its group
 RELEARN = "Stop the group's workers and start them with --relearn, which drops the models and ends open incidents"
 
@@ -30,7 +30,7 @@ class Bootstrap:
     def __init__(self, topics: Topics, job: Job, choose_route: Callable[[int], Route]) -> None:
         self.topics, self.cluster, self.job, self.choose_route = topics, topics.cluster, job, choose_route
         self.partitions = topics.partitions(job.topic)
-        self.topic_id = str(topics.describe(job.topic).topic_id)
+        self.topic_id = _known(str(topics.describe(job.topic).topic_id))
 
     def metadata(self) -> GroupMetadata:
         job, deadline = self.job, time.monotonic() + LEAVING_SECONDS
@@ -45,7 +45,7 @@ class Bootstrap:
                     "Give this detector a --group and a --state-topic of its own."
                 )
             if old and not (conflict := self._conflict(old)):
-                return replace(old, partitions=self.partitions)
+                return replace(self._completed(old), partitions=self.partitions)
             if old and not job.relearn:
                 raise BadSetting(f"{conflict}. {RELEARN}, or use another --group.")
             if old and self._group_is_running():
@@ -77,10 +77,23 @@ class Bootstrap:
         found = self.topics.describe(self.job.topic)
         if len(found.partitions) > self.partitions:
             log.warning("%s has grown to %d partitions.", self.job.topic, len(found.partitions))
-        self.topic_id, self.partitions = str(found.topic_id), max(len(found.partitions), self.partitions)
+        metadata = replace(metadata, topic_id=_known(metadata.topic_id) or self.topic_id)
+        self.topic_id = _known(str(found.topic_id)) or self.topic_id
+        self.partitions = max(len(found.partitions), self.partitions)
         if conflict := self._input_conflict(metadata):
             raise Failure(f"{conflict}. {RELEARN}.")
         return self.partitions
+
+    def _completed(self, old: GroupMetadata) -> GroupMetadata:
+        """With the topic's id, if the brokers had none to give when the group was created."""
+        if _known(old.topic_id) or not self.topic_id:
+            return old
+        new = replace(old, topic_id=self.topic_id, revision=old.revision + 1)
+        propose_metadata(self.cluster, self.job.state_topic, new)
+        return new
+
+    def _recreated(self, old: GroupMetadata) -> bool:
+        return bool(self.topic_id) and _known(old.topic_id) not in ("", self.topic_id)
 
     def _conflict(self, old: GroupMetadata) -> str | None:
         stored, shape = shape_of(old.shape), self.job.settings.shape
@@ -92,7 +105,7 @@ class Bootstrap:
         return self._input_conflict(old)
 
     def _input_conflict(self, old: GroupMetadata) -> str | None:
-        if self.topic_id != old.topic_id:
+        if self._recreated(old):
             return f"The topic {old.topic} has been deleted and created again"
         if self.partitions > old.partitions and old.route is Route.DIRECT and self.job.needs_grouping:
             return (
@@ -104,7 +117,7 @@ class Bootstrap:
     def _first(self, state_partitions: int) -> GroupMetadata:
         new, found = self.draft(), self._committed(self.job.group)
         if any((each.metadata or "").startswith(SIGNATURE) for each in found.values()) and not self.job.relearn:
-            # Another worker may have founded the group just now.
+            # Another worker may have created the group just now.
             if raced := read_metadata(self.cluster, self.topics.admin, self.job.group, self.job.state_topic):
                 return raced
             raise Failure(
@@ -116,7 +129,7 @@ class Bootstrap:
 
     def _successor(self, old: GroupMetadata) -> GroupMetadata:
         new = replace(self.draft(), epoch=old.epoch + 1, state_partitions=old.state_partitions)
-        if new.topic_id != old.topic_id:
+        if self._recreated(old):
             return self._routed(replace(new, starts=[0] * self.partitions))
         if old.route is Route.DIRECT and self.partitions > old.partitions:
             # Keys lay elsewhere before, and their history there would end in false silence.
@@ -140,9 +153,9 @@ class Bootstrap:
         ends = offsets.ends(self.topics.admin, self.job.repartition_topic, range(count))
         return replace(metadata, route=route, routed_starts=[ends[partition] for partition in range(count)])
 
-    def _provide(self, topic: OwnTopic) -> int:
+    def _provide(self, topic: TopicSpec) -> int:
         """Returns its number of partitions."""
-        self.topics.ensure(topic.name, topic.partitions, topic.settings)
+        self.topics.provide(topic)
         partitions = len(self.topics.describe(topic.name).partitions)
         if partitions < topic.least_partitions:
             raise Failure(f"The topic {topic.name} needs {topic.least_partitions} partitions or more. Add some.")
@@ -152,6 +165,9 @@ class Bootstrap:
             if topic.is_read or error.args[0].code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise
             return partitions  # a wrong setting of an output topic shows at the first write
+        if not settings and topic.policy:
+            remedy = f"Make sure that it has cleanup.policy={topic.policy}."
+            log.warning("This Kafka service does not tell the settings of %s. %s", topic.name, remedy)
         for name, value in topic.faults(settings):
             raise Failure(
                 f"The topic {topic.name} has {name}={settings[name]}. Set it to {value}, or name another topic."
@@ -164,6 +180,11 @@ class Bootstrap:
     def _group_is_running(self) -> bool:
         groups = self.topics.admin.list_consumer_groups(request_timeout=TIMEOUT).result().valid
         return any(each.group_id == self.job.group and each.state.name not in ("EMPTY", "DEAD") for each in groups)
+
+
+def _known(topic_id: str) -> str:
+    """Brokers before Kafka 2.8 and Redpanda 25.2 give the zero id."""
+    return "" if topic_id == ZERO_ID else topic_id
 
 
 def _grouping(shape: dict[str, Any]) -> object:

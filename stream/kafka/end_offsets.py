@@ -1,8 +1,9 @@
-"""Asks the cluster how things stand, on a thread of its own, so that the worker never waits for the answer."""
+"""Polls the log's ends on a thread of its own, so that the worker never waits for the answer."""
 
 import logging
 import time
 from dataclasses import dataclass, field
+from itertools import count
 from threading import Event, Thread
 
 from confluent_kafka import KafkaException
@@ -10,8 +11,9 @@ from confluent_kafka import KafkaException
 from stream.errors import Failure
 from stream.kafka.feed import Feed
 
-INTERVAL = 1.0
-UNBROKEN = 3.0  # seconds between answers, past which we cannot vouch for the time between them
+INTERVAL = 1.0  # seconds
+OUTPUT_TURNS = 5  # intervals between looks at the output topics
+UNBROKEN = 3.0  # seconds between answers, past which the time between them does not count as idle
 CUT_OFF = 8.0  # seconds without an answer
 
 log = logging.getLogger(__name__)
@@ -29,29 +31,42 @@ class EndOffsetPoller(Thread):
         self.feed, self.stop = feed, stop
         self.partitions: list[int] = []
         self.failure: Failure | None = None
+        self.missing: str | None = None  # says which of the topics that the group writes is gone
+        self._trouble: str | None = None
         self._latest = self._reported = EndOffsets(time.monotonic())
 
     @property
-    def connected(self) -> bool:
-        return time.monotonic() - self._latest.time < CUT_OFF
+    def outage(self) -> str | None:
+        return None if time.monotonic() - self._latest.time < CUT_OFF else self._trouble or "Kafka does not answer."
 
     def run(self) -> None:
-        troubled = False
-        while not self.failure and not self.stop.wait(INTERVAL):
+        for turn in count():
+            if self.failure or self.stop.wait(INTERVAL):
+                return
             try:
                 self._latest = EndOffsets(time.monotonic(), self.feed.end_offsets(self.partitions))
+                if self.missing or turn % OUTPUT_TURNS == 0:
+                    self._check_outputs()
             except Failure as failure:
                 self.failure = failure
             except KafkaException as error:
                 self._latest, self.failure = EndOffsets(), self.feed.cluster.refusal(error.args[0])
-                if not troubled:
-                    log.warning("Waiting for Kafka: %s.", self.feed.cluster.explain(error))
-                troubled = True
+                if not self._trouble:
+                    self._trouble = f"Waiting for Kafka: {self.feed.cluster.explain(error)}."
+                    log.warning("%s", self._trouble)
             else:
-                if troubled:
+                if self._trouble:
                     log.info("Kafka is back.")
-                troubled = False
+                self._trouble = None
             self.feed.admin.poll(0)  # or its errors would pile up
+
+    def _check_outputs(self) -> None:
+        """A deleted topic would otherwise show only at the next write to it."""
+        gone = self.feed.missing_outputs()
+        missing = f"The topic {gone[0]} does not exist. Create it again, or restart this worker." if gone else None
+        if missing and missing != self.missing:
+            log.error("%s", missing)
+        self.missing = missing
 
     def idle(self) -> list[tuple[int, int, float]]:
         """Each partition that has not grown since the last call, its end, and for how many seconds that is certain."""

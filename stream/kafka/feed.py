@@ -1,14 +1,17 @@
 """The topic that a group's pipelines read, as the worker sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+
+from confluent_kafka import KafkaError
 
 from stream.alerts.message import Source
 from stream.formats.records import Records
 from stream.kafka import offsets
 from stream.kafka.batches import Batch
-from stream.kafka.cluster import Cluster
+from stream.kafka.cluster import TIMEOUT, Cluster
 from stream.kafka.job import Job
 from stream.kafka.state.metadata import GroupMetadata
 
@@ -23,9 +26,8 @@ class Feed:
     job: Job
     metadata: GroupMetadata
     translate: Translate = lambda records: records
-    count_partitions: Callable[[GroupMetadata], int] = lambda metadata: (
-        metadata.partitions
-    )  # raises if it no longer holds
+    count_partitions: Callable[[GroupMetadata], int] = attrgetter("partitions")  # raises if the input has changed
+    outputs: Sequence[str] = ()  # the topics that must exist
 
     def __post_init__(self) -> None:
         self.topic, self.admin, self.input_partitions = self.job.topic, self.cluster.admin(), self.metadata.partitions
@@ -50,6 +52,10 @@ class Feed:
         """The end of each partition for which nothing more is on its way."""
         self.check()
         return offsets.ends(self.admin, self.topic, partitions)
+
+    def missing_outputs(self) -> list[str]:
+        errors = {name: self.admin.list_topics(name, TIMEOUT).topics[name].error for name in self.outputs}
+        return [name for name, error in errors.items() if error and error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART]
 
     def final_offsets(self) -> dict[int, int] | None:
         """The offsets after all that was there at the start, once they are known."""

@@ -23,10 +23,10 @@ class Owner(Protocol):
     def assigned(self, partitions: list[int]) -> None: ...
 
     def revoked(self, partitions: list[int]) -> None:
-        """They are ours until this returns."""
+        """This worker owns them until this returns."""
 
     def lost(self, partitions: list[int]) -> None:
-        """They may be another's already."""
+        """Another worker may own them already."""
 
 
 class Member:
@@ -51,7 +51,7 @@ class Member:
                 raise refusal
             log.warning("Kafka: %s.", self.cluster.explain(error))
 
-    def credentials(self) -> Any:
+    def group_metadata(self) -> Any:
         """By which the broker refuses the transaction of a former owner."""
         metadata = self.consumer.consumer_group_metadata()
         # An evicted member can be left with no generation, and the broker checks nothing on a commit that names none.
@@ -61,7 +61,7 @@ class Member:
 
     def commit(self, positions: list[TopicPartition]) -> None:
         """Outside any transaction."""
-        self.credentials()
+        self.group_metadata()
         for position in self.consumer.commit(offsets=positions, asynchronous=False):
             if position.error:
                 raise KafkaException(position.error)

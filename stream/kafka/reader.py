@@ -6,7 +6,7 @@ from threading import Event
 
 from confluent_kafka import TopicPartition
 
-from stream.kafka.batches import Batch, consume
+from stream.kafka.batches import Batch, Fetcher
 from stream.kafka.cluster import Cluster
 
 
@@ -27,7 +27,8 @@ class Reader:
 
     def batches(self, stop: Event, *, exit_at_end: bool) -> Iterator[Batch]:
         with closing(self.consumer):
+            fetcher = Fetcher(self.consumer)
             while not stop.is_set() and not (exit_at_end and self.progress == 1):
-                for batch in consume(self.consumer):
+                for batch in fetcher.fetch():
                     self.positions[batch.partition] = max(self.positions[batch.partition], batch.next_offset)
                     yield batch

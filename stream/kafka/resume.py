@@ -13,7 +13,7 @@ from stream.alerts.tracker import Origin
 from stream.errors import Failure
 from stream.kafka.job import Job
 from stream.kafka.state import checkpoints
-from stream.kafka.state.format import Checkpoint, Tick, damaged
+from stream.kafka.state.format import Checkpoint, Command, damaged
 from stream.kafka.state.incidents import OpenIncidents
 from stream.kafka.state.metadata import GroupMetadata, Route
 from stream.kafka.state.store import Stored
@@ -43,7 +43,7 @@ class Start:
     position: int  # the next offset to read
     alert_from: int  # records before this one are processed in silence
     past: Past
-    ticks: deque[Tick] = field(default_factory=deque)  # to replay among them
+    commands: deque[Command] = field(default_factory=deque)  # to replay among them
     skipped: int = 0  # offsets that are never scored
     committed: TopicPartition | None = None
 
@@ -78,10 +78,10 @@ def resume(job: Job, metadata: GroupMetadata, partition: int, stored: Stored, lo
         if old.snapshot.offset < min(position, done):
             log.warning("Partition %d: the models miss some records since their last snapshot.", partition)
         return start(
-            checkpoints.read_pipeline(stored.records, old.snapshot),
+            checkpoints.take_pipeline(stored.records, old.snapshot),
             position=position,
             alert_from=alert_from,
-            ticks=deque(checkpoints.read_ticks(stored.records, old.ticks)),
+            commands=deque(checkpoints.read_commands(stored.records, old.commands)),
             past=Past.REPLAYED if position == old.snapshot.offset else Past.INCOMPLETE,
         )
 

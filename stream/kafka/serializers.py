@@ -1,5 +1,6 @@
 """Alerts, flagged events and dead letters as Kafka records."""
 
+from itertools import islice
 from typing import TypeVar
 
 import msgspec
@@ -12,18 +13,29 @@ from stream.kafka.publisher import Write
 
 LONGEST_DEAD_LETTER = 64 * 1024
 LONGEST_ALERT, LONGEST_TEXT = 256 * 1024, 1000
+MOST_ITEMS = 30  # more than an alert has members; with every character escaped, a cut alert is still under 1 MB
 
 
 Report = TypeVar("Report", Alert, Flagged)
 
 
 def fitted(report: Report) -> Report:
-    """A record that Kafka refuses would stop the partition for good, so a huge one loses its users' text."""
+    """A record that Kafka refuses would stop the partition for good, so a huge one has its users' text cut."""
     if len(msgspec.json.encode(report)) <= LONGEST_ALERT:
         return report
-    fields = tuple(replace(field, name=field.name[:LONGEST_TEXT]) for field in report.fields)
-    key = report.key and report.key[:LONGEST_TEXT]
-    return replace(report, key=key, summary=report.summary[-LONGEST_TEXT:], fields=fields, kept=None)
+    plain = msgspec.to_builtins(replace(report, kept=None, summary=report.summary[-LONGEST_TEXT:]))
+    return msgspec.convert(_cut(plain), type(report))
+
+
+def _cut(value: object) -> object:
+    match value:
+        case str():
+            return value[:LONGEST_TEXT]
+        case list() | tuple():
+            return [_cut(each) for each in value[:MOST_ITEMS]]
+        case dict():
+            return {_cut(name): _cut(each) for name, each in islice(value.items(), MOST_ITEMS)}
+    return value
 
 
 def alert(job: Job, alert: Alert) -> Write:

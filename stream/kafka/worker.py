@@ -4,24 +4,27 @@
 2. Batches go through its pipeline. What they give waits in memory.
 3. One transaction writes that, the new checkpoint and the group's offset. The broker refuses it from a former owner.
 4. A refused transaction is tried again. After one of unknown outcome, all in memory is dropped and step 1 follows.
+5. If a pipeline fails, step 1 follows for its partition, and the records that cause the failure are set aside.
 """
 
 import logging
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from threading import Event
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from stream.formats.registry import RegistryOutage
-from stream.kafka.batches import BATCH, WAIT, Batch, consume
+from stream.kafka.batches import BATCH, WAIT, Batch, Fetcher
 from stream.kafka.end_offsets import EndOffsetPoller
 from stream.kafka.feed import Feed
 from stream.kafka.member import Member, Owner, StaticAssignment
 from stream.kafka.partition import Partition
 from stream.kafka.publisher import Publisher, Result
+from stream.kafka.quarantine import MOST_FAILURES, Suspects
 from stream.kafka.restorer import Restorer
 from stream.kafka.state.store import Store
 from stream.telemetry.monitor import Monitor
@@ -29,7 +32,7 @@ from stream.telemetry.monitor import Monitor
 QUIET_SECONDS, BEHIND_SECONDS = 1.0, 0.25  # between commits, with nothing to publish, and while working off a backlog
 BEHIND = 8 * BATCH  # records
 FEW_CHUNKS, MANY_CHUNKS = 8, 32  # of a snapshot in one commit, when alerts would wait for them and when not
-REFUSED_SECONDS = 10.0  # after which the output that waits is dropped, lest it fill the memory
+REFUSED_SECONDS = 10.0  # after which the output that waits is dropped, so that memory stays bounded
 PAUSE_SECONDS = 2.0  # before the schema registry is tried again
 HANDOVER_SECONDS = 15.0  # to finish snapshots in; without them, the next owner replays more
 
@@ -51,11 +54,18 @@ class Worker:
         self.paused: dict[int, float] = {}  # owned but not being read, until the time given
         self.committed_at = self.checked_at = 0.0
         self.refused_since: float | None = None
+        self.uncommitted: dict[int, int] = {}  # the positions that a failed commit held, until they are committed
+        self.suspects: dict[int, Suspects] = defaultdict(Suspects)
+        self.registry_outage: str | None = None
 
     @cached_property
     def consumer(self) -> Consumer:
         """Made at its first assignment: once connected, the client takes up to a second to look up a new topic."""
         return self.feed.cluster.consumer(self.job.group, {"auto.offset.reset": "error"})
+
+    @cached_property
+    def fetcher(self) -> Fetcher:
+        return Fetcher(self.consumer)
 
     def run(self, stop: Event) -> None:
         with ExitStack() as stack:
@@ -70,7 +80,7 @@ class Worker:
                 self._open_restored()
                 if not self.owned:
                     stop.wait(WAIT)
-                for batch in consume(self.consumer) if self.owned else ():
+                for batch in self.fetcher.fetch() if self.owned else ():
                     self._process(batch)
                 self._follow_poller(poller)
                 self._commit_if_due()
@@ -85,19 +95,26 @@ class Worker:
 
     def revoked(self, partitions: list[int]) -> None:
         self._hand_over([self.owned[number] for number in partitions if number in self.owned])
-        self._drop(partitions)
+        self._give_up(partitions)
 
     def lost(self, partitions: list[int]) -> None:
-        log.warning("Partitions %s were taken from this worker, which the group had not heard from.", partitions)
+        log.warning("Partitions %s were taken from this worker, which had missed its heartbeats.", partitions)
         self.monitor.health.joined = False
+        self._give_up(partitions)
+
+    def _give_up(self, partitions: list[int]) -> None:
         self._drop(partitions)
+        for number in partitions:
+            self.uncommitted.pop(number, None)
 
     def _open_restored(self) -> None:
         for number, start in self.restorer.finished():
-            self.owned[number] = Partition(number, start, self.feed, self.monitor)
+            partition = self.owned[number] = Partition(number, start, self.feed, self.monitor, self.suspects[number])
             self.paused[number] = 0.0
-            self._show(self.owned[number])
+            self._show(partition)
             self.monitor.restored(number, start.skipped)
+            with self._surviving(partition, range(start.position)):
+                partition.process(Batch(number, [], start.position))
         for number in [number for number, until in self.paused.items() if until < time.monotonic()]:
             del self.paused[number]
             self.consumer.incremental_assign([TopicPartition(self.feed.topic, number, self.owned[number].position)])
@@ -124,25 +141,45 @@ class Worker:
             return
         began = time.monotonic()
         try:
-            partition.process(batch)
+            with self._surviving(partition, range(partition.position, batch.next_offset)):
+                partition.process(batch)
         except RegistryOutage as outage:
             log.warning("%s", outage)
+            self.registry_outage = str(outage)
             self.consumer.incremental_unassign([TopicPartition(self.feed.topic, batch.partition)])
             self.paused[batch.partition] = time.monotonic() + PAUSE_SECONDS
             return
         if batch.messages:
             self.monitor.totals.add_batch(time.monotonic() - began, batch.newest)
-        self._show(partition)
+            self.registry_outage = self.registry_outage if self.paused else None
+
+    @contextmanager
+    def _surviving(self, partition: Partition, offsets: range) -> Iterator[None]:
+        """If the pipeline fails, restore the partition, and look for the cause among these offsets."""
+        number = partition.number
+        try:
+            yield
+        except RegistryOutage:
+            raise
+        except Exception:
+            self.suspects[number] = self.suspects[number].after_failure(offsets)
+            if self.suspects[number].failures > MOST_FAILURES:
+                raise
+            log.exception("Partition %d failed before offset %d. Please report this.", number, offsets.stop)
+            self.monitor.totals.failures += 1
+            self._restore([number], "the pipeline failed")
+        else:
+            self._show(partition)
 
     def _follow_poller(self, poller: EndOffsetPoller) -> None:
         for number, end, seconds in poller.idle():
             if self.job.ticks and number in self.owned:
-                self.owned[number].idle(end, seconds)
-                self._show(self.owned[number])
+                with self._surviving(self.owned[number], range(end, end)):
+                    self.owned[number].idle(end, seconds)
         poller.partitions = list(self.owned)
-        self.monitor.health.beat(
-            None if poller.connected and self.refused_since is None and not self.paused else "No answer."
-        )
+        health = self.monitor.health
+        health.beat(poller.outage or (self.registry_outage if self.owned else None))
+        health.commit_failure = poller.missing or (f"{self.publisher.failure}." if self.uncommitted else None)
 
     def _commit_if_due(self) -> None:
         live = [partition for partition in self.owned.values() if partition.live]
@@ -151,14 +188,18 @@ class Worker:
             behind = sum(lags.values()) > BEHIND
             due = [partition for partition in live if partition.checkpoints.snapshot_due(len(live), behind)]
             if due:
-                min(due, key=lambda partition: partition.checkpoints.saved_at).snapshot()
+                self._snapshot(min(due, key=lambda partition: partition.checkpoints.saved_at))
         has_writes = [lag for partition, lag in lags.items() if partition.has_writes]
         pause = QUIET_SECONDS if not has_writes else BEHIND_SECONDS if min(has_writes) > BEHIND else 0.0
         if time.monotonic() - self.committed_at >= pause:
             self._commit(live, MANY_CHUNKS if pause else FEW_CHUNKS)
 
+    def _snapshot(self, partition: Partition) -> None:
+        with self._surviving(partition, range(partition.position)):
+            partition.snapshot()
+
     def _commit(self, partitions: Iterable[Partition], chunks: int) -> bool:
-        sealed = []
+        sealed, partitions = [], [each for each in partitions if self.owned.get(each.number) is each]
         for partition in partitions:
             partition.seal(MANY_CHUNKS if partition.rebasing else chunks)
             if partition.sealed:
@@ -174,11 +215,15 @@ class Worker:
             self.refused_since = None
             for partition in sealed:
                 partition.committed()
+            for partition in partitions:
+                if partition.live and partition.position >= self.uncommitted.get(partition.number, 0):
+                    self.uncommitted.pop(partition.number, None)
             return True
+        self.uncommitted |= {partition.number: partition.position for partition in sealed}
         self.refused_since = self.refused_since or self.committed_at
         if result is Result.UNKNOWN or self.committed_at - self.refused_since > REFUSED_SECONDS:
             self.refused_since = None
-            self._restore(list(self.owned), "a commit failed")
+            self._restore(list(self.owned), f"a commit failed. {self.publisher.failure}")
         return False
 
     def _hand_over(self, partitions: list[Partition]) -> None:
@@ -186,7 +231,7 @@ class Worker:
         deadline, tries = time.monotonic() + HANDOVER_SECONDS, 3
         for partition in partitions:
             if partition.live and partition.checkpoints.work and time.monotonic() < deadline:
-                partition.snapshot()
+                self._snapshot(partition)
         while tries and time.monotonic() < deadline:
             partitions = [partition for partition in partitions if self.owned.get(partition.number) is partition]
             if not self._commit(partitions, MANY_CHUNKS):

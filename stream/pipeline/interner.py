@@ -1,6 +1,6 @@
 """Gives keys and categories small numbers, so that their state can live in arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress, count, repeat
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from detectors.arrays import Ints, lengthen
 from stream.formats.records import Category
+
+ENTRY_BYTES = 160  # of a name beside its characters
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Interner:
 
     def __post_init__(self) -> None:
         self._slots = {name: slot for slot, name in enumerate(self.names)} | {None: 0}
+        self.nbytes = _size(self._slots) - _size([None])
 
     def __len__(self) -> int:
         return len(self._slots) - 1
@@ -48,6 +51,7 @@ class Interner:
         return idle
 
     def release(self, slots: Ints) -> None:
+        self.nbytes -= _size([self.names[slot] for slot in slots.tolist()])
         for slot in slots.tolist():
             del self._slots[self.names[slot]]
             self.names[slot] = None
@@ -55,8 +59,13 @@ class Interner:
 
     def _add(self, new: list[Category]) -> None:
         """Slots are given out as if one at a time, so that batching changes none."""
+        self.nbytes += _size(new)
         reused = [self.free.pop() for _ in range(min(len(new), len(self.free)))]
         for slot, name in zip(reused, new, strict=False):
             self.names[slot] = name
         self._slots.update(zip(new, chain(reused, count(len(self.names))), strict=False))
         self.names += new[len(reused) :]
+
+
+def _size(names: Collection[Category]) -> int:
+    return ENTRY_BYTES * len(names) + sum(map(len, map(str, names)))

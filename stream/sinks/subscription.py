@@ -11,7 +11,7 @@ from contextlib import closing
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from stream.errors import Failure
-from stream.kafka.batches import Batch, consume
+from stream.kafka.batches import Batch, Fetcher
 from stream.kafka.cluster import TIMEOUT, Cluster
 from stream.kafka.offsets import GroupOffsets
 
@@ -28,6 +28,7 @@ class Subscription:
     def __init__(self, cluster: Cluster, topic: str, partitions: int, group: str, *, from_beginning: bool) -> None:
         self.cluster, self.topic, self.group = cluster, topic, group
         self.consumer = cluster.consumer(group, {"on_commit": self._on_commit})
+        self.fetcher = Fetcher(self.consumer)
         self.positions: dict[int, int] = {}
         self.ends: dict[int, int] = {}  # at the start, of the partitions that have not been read up to there
         deadline = time.monotonic() + STARTUP_SECONDS
@@ -56,7 +57,7 @@ class Subscription:
 
     def read(self) -> Iterator[tuple[Batch, int]]:
         """Each batch, with the offset from which its records are news."""
-        for batch in consume(self.consumer, wait=WAIT):
+        for batch in self.fetcher.fetch(WAIT):
             partition = batch.partition
             yield batch, self.news_from.get(partition, 0)
             self.positions[partition] = batch.next_offset

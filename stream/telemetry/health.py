@@ -88,6 +88,7 @@ class Health:
     joined: bool = False
     outage: str | None = None  # what does not answer
     commit_failure: str | None = None
+    routing_failure: str | None = None  # of the commits that repartition the input
     restoring: set[int] = field(default_factory=set)  # partitions whose state is being loaded
     catching_up: set[int] = field(default_factory=set)
     traffic: Traffic = field(default_factory=Traffic)
@@ -135,7 +136,7 @@ class Health:
             return State.STALLED, "The worker's loop has stopped. Restart it."
         if outage := self.outage:
             return State.DISCONNECTED, outage
-        if failure := self.commit_failure:
+        if failure := self.commit_failure or self.routing_failure:
             return State.COMMITS_FAILING, failure
         if (share := traffic.share("rejected", now, FEW_RECORDS)) > 0.5:
             return State.REJECTING, f"{share:.0%} of recent records are dead letters, whose headers give the reason."

@@ -43,7 +43,7 @@ class Metrics(Collector):
         pages = {(kind,): m.pages[kind] for kind in ("outlier", "silence")}
         yield _counters("pages", "Incidents that opened with a severity above info.", ["kind"], pages)
         rejects = {(fault.value,): m.rejects[fault.value] for fault in Fault}
-        yield _counters("rejects", "Unreadable records, sent to the dead-letter topic.", ["reason"], rejects)
+        yield _counters("rejects", "Records sent to the dead-letter topic.", ["reason"], rejects)
         alerts = {
             labels: m.alerts[labels] for labels in product(("firing", "resolved"), ("info", "warning", "critical"))
         }
@@ -52,11 +52,12 @@ class Metrics(Collector):
         commits = {(result,): m.commits[result] for result in ("committed", "refused", "unknown")}
         yield _counters("commits", "Attempts to commit alerts, state and offsets.", ["result"], commits)
         yield _counter("restores", "Times that a partition was taken up.", m.restores)
+        yield _counter("pipeline_failures", "Times that a pipeline failed, and its partition was restored.", m.failures)
         yield _counter("skipped_records", "Offsets never scored, because of retention or a reset.", m.skipped)
         yield _counter("snapshots", "Snapshots taken of a partition's models.", m.snapshots)
         yield GaugeMetricFamily("isowatch_snapshot_bytes", "Of the latest snapshot, as stored.", m.snapshot_bytes)
         yield GaugeMetricFamily("isowatch_owned_partitions", "Partitions being read.", len(partitions))
-        connected = not (health.outage or health.commit_failure)
+        connected = state not in (State.DISCONNECTED, State.COMMITS_FAILING)
         yield GaugeMetricFamily("isowatch_connected", "1 while Kafka answers and takes commits.", connected)
         yield GaugeMetricFamily("isowatch_restoring_partitions", "Partitions being loaded.", len(health.restoring))
 

@@ -1,6 +1,9 @@
 """Passes what a worker or a replay does to the totals, the health check and the log."""
 
 import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,25 +47,35 @@ class Monitor:
         self.health.release(partition)
         self.recorder.release(partition)
 
-    def learned(self, result: BatchResult) -> None:
+    def learned(self, partition: int, result: BatchResult) -> None:
+        """From history, or from a replay up to the checkpoint."""
         self.totals.history += result.events
         self._log(result)
+        with self._optional():
+            self.recorder.remember(partition, result)
+
+    def resumed(self, partition: int, firing: list[Alert]) -> None:
+        with self._optional():
+            self.recorder.resume(partition, firing)
 
     def processed(self, result: BatchResult) -> None:
         self.totals.add_result(result)
         self._log(result)
 
-    def watched(self, partition: int, pipeline: Pipeline, result: BatchResult) -> None:
-        """A live result, which the health check goes by."""
+    def watched(self, partition: int, pipeline: Pipeline, result: BatchResult, alerts: list[Alert]) -> None:
+        """A worker's live result, with its alerts as they are published."""
+        self.processed(result)
         health, in_time = self.health, result.events - result.filtered - result.late
         if pipeline.settings.window:
-            scored = in_time if pipeline.now == pipeline.now else 0
+            scored = 0 if np.isnan(pipeline.now) else in_time
         else:
             scored = sum(len(each) for each in result.scored if each.detail and _any_value(each.detail.rows.values))
         counts = {"events": result.events, "filtered": result.filtered, "late": result.late, "scored": scored}
         health.traffic.add(health.clock(), rejected=len(result.rejects), **counts)
         if result.events or result.rejects:
-            health.follow_clock(partition, pipeline.now, float(pipeline.clock.state["step"][0]), result.events)
+            health.follow_clock(partition, pipeline.now, pipeline.clock.step, result.events)
+        with self._optional():
+            self.recorder.record(partition, result, alerts)
 
     def published(self, alerts: list[Alert]) -> None:
         self.totals.add_alerts(alerts)
@@ -74,6 +87,14 @@ class Monitor:
         scoring = threshold < np.inf
         self.partitions[partition] = PartitionState(lag, learning, scoring, threshold, keys, incidents, budget)
         (self.health.catching_up.add if learning else self.health.catching_up.discard)(partition)
+
+    @contextmanager
+    def _optional(self) -> Iterator[None]:
+        """No alert may be lost to a fault in what only the status page shows."""
+        try:
+            yield
+        except Exception:
+            self.log_once(logging.ERROR, f"The status page misses some rows.\n{traceback.format_exc()}")
 
     def _log(self, result: BatchResult) -> None:
         for level, messages in ((logging.INFO, result.notes), (logging.WARNING, result.warnings)):

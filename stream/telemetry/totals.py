@@ -49,6 +49,7 @@ class Totals:
     incidents: int = 0
     drifts: int = 0
     restores: int = 0
+    failures: int = 0
     skipped: int = 0
     snapshots: int = 0
     snapshot_bytes: int = 0  # of the latest

@@ -15,7 +15,7 @@ from confluent_kafka import KafkaException
 
 from deploy.kafka import local
 from stream.config.settings import Settings
-from stream.kafka import layout, offsets
+from stream.kafka import offsets
 from stream.kafka.cluster import Cluster
 from stream.kafka.repartition import envelope
 from stream.kafka.topics import Topics
@@ -37,13 +37,15 @@ class Mode:
 
     @property
     def flags(self):
-        windows = ["--window", "5m", "--grace", "1s"] if self.windows else []
+        windows = ["--window", "5m", "--grace", "1s", "--least-silence", "2s"] if self.windows else []
         ticks = [] if self.ticks else ["--no-idle-ticks"]
         return ["--key", "host", *windows, *ticks, "--repartition", "always" if self.routed else "auto"]
 
     @property
     def settings(self):
-        return Settings(key="host", window=300.0, grace=1.0) if self.windows else Settings(key="host")
+        return (
+            Settings(key="host", window=300.0, grace=1.0, least_silence=2.0) if self.windows else Settings(key="host")
+        )
 
 
 MODES = {
@@ -81,7 +83,9 @@ class Trial:
             stack.callback(stop.set)
             for group, mode in self.groups.items():
                 # The verdict needs every tick that was ever recorded.
-                self.topics.ensure(f"{group}.state", 4, layout.COMPACTED | {"min.compaction.lag.ms": str(10**9)})
+                self.topics.ensure(
+                    f"{group}.state", 4, {"cleanup.policy": "compact", "min.compaction.lag.ms": str(10**9)}
+                )
                 pool = WorkerPool(self._arguments(group, MODES[mode]), logs, mode, broken=break_commit)
                 self.pools.append(stack.enter_context(closing(pool)))
                 for _ in range(WORKERS):

@@ -9,7 +9,7 @@ import msgspec
 from stream.alerts.tracker import Origin
 from stream.kafka.batches import Batch
 from stream.kafka.repartition import envelope
-from stream.kafka.state.format import TICK, Tick, decode
+from stream.kafka.state.format import COMMAND, Command, decode
 from stream.pipeline.pipeline import Pipeline
 from tests.support.groups import nameless
 from tests.support.kafka import read_all
@@ -58,8 +58,8 @@ def recorded_ticks(brokers, group):
     ticks = defaultdict(list)
     for message in read_all(brokers, f"{group}.state"):
         partition, _, name = message.key().decode().partition("/")
-        if name.startswith(TICK) and message.value():
-            ticks[int(partition)].append(decode(message.value(), Tick))
+        if name.startswith(COMMAND) and message.value():
+            ticks[int(partition)].append(decode(message.value(), Command))
     return ticks
 
 

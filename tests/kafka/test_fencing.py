@@ -9,7 +9,6 @@ from unittest.mock import Mock
 import pytest
 from confluent_kafka import TopicPartition
 
-from stream.kafka import publisher as publishing
 from stream.kafka.cluster import Cluster
 from stream.kafka.member import Member
 from stream.kafka.publisher import Result, Transactional, Write
@@ -58,7 +57,7 @@ def test_a_former_member_cannot_commit_even_state_alone(group):
     publisher = Transactional(group.cluster, group.name)
     with closing(joined(group)) as former:
         eventually(lambda: commit(publisher, group, former, b"owner") is Result.COMMITTED)
-        stale = Mock(credentials=Mock(return_value=former.credentials()))
+        stale = Mock(group_metadata=Mock(return_value=former.group_metadata()))
     with closing(joined(group)):
         assert commit(publisher, group, stale, b"zombie") is Result.REFUSED
     assert values(group) == [b"owner"]
@@ -70,16 +69,20 @@ def test_a_member_without_a_generation_does_not_slip_through_the_brokers_fence(g
     with closing(joined(group)), closing(Member(group.cluster, group.name, group.topic, Mock())) as outsider:
         outsider.consumer.close()
         outsider.consumer = group.cluster.member(group.name)  # its metadata is what an evicted one can be left with
-        unchecked = Mock(credentials=outsider.consumer.consumer_group_metadata)
+        unchecked = Mock(group_metadata=outsider.consumer.consumer_group_metadata)
         eventually(lambda: commit(publisher, group, unchecked, b"the broker takes it") is Result.COMMITTED)
         assert commit(publisher, group, outsider, b"we do not send it") is Result.REFUSED
     assert values(group) == [b"the broker takes it"]
 
 
-def test_a_late_commit_request_cannot_end_the_next_transaction(group, proxy, monkeypatch):
+@pytest.mark.parametrize(
+    "settings", [{}, {"log.connection.close": "false", "log_level": "0", "delivery.timeout.ms": "120000"}], ids=str
+)
+def test_a_late_commit_request_cannot_end_the_next_transaction(group, proxy, monkeypatch, settings):
     """confluentinc/librdkafka#5423"""
     group.send([])
-    held, produce = [], publishing._produce
+    held, publisher = [], Transactional(Cluster(proxy.address, settings), group.name)
+    produce = publisher._produce
 
     def hold_the_first_commit(api, request, broker):
         return api == END_TXN and not held and not held.append((request, broker))
@@ -91,12 +94,12 @@ def test_a_late_commit_request_cannot_end_the_next_transaction(group, proxy, mon
         broker.sendall(request)
         time.sleep(0.5)  # for it to do its harm, if it can
 
-    publisher, proxy.meddle = Transactional(Cluster(proxy.address), group.name), hold_the_first_commit
+    proxy.meddle = hold_the_first_commit
     with closing(joined(group)) as member:
         eventually(lambda: commit(publisher, group, member, b"committed") is Result.COMMITTED)
-        stale = Mock(credentials=Mock(return_value=member.credentials()))
+        stale = Mock(group_metadata=Mock(return_value=member.group_metadata()))
     proxy.meddle = lambda *_: False
-    monkeypatch.setattr(publishing, "_produce", produce_then_let_it_arrive)
+    monkeypatch.setattr(publisher, "_produce", produce_then_let_it_arrive)
     with closing(joined(group)):
         eventually(lambda: commit(publisher, group, stale, b"refused") and not held)
     assert values(group) == [b"committed"]

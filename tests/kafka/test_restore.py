@@ -11,7 +11,6 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from stream.config.settings import Settings
-from stream.kafka import layout
 from stream.kafka.bootstrap import Bootstrap
 from stream.kafka.cluster import Cluster
 from stream.kafka.feed import Feed
@@ -31,7 +30,7 @@ from tests.support.kafka import read_all
 def store(group):
     group.send([])
     group.topics.ensure(
-        group.state_topic, 2, layout.COMPACTED | {"segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+        group.state_topic, 2, {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
     )
     return KafkaStore(group.cluster, group.name, group.topic, group.state_topic, 2)
 

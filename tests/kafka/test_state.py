@@ -7,30 +7,29 @@ import pytest
 from msgspec.structs import replace
 
 from stream.kafka.state import checkpoints
-from stream.kafka.state.format import Checkpoint, Tick, Unusable, decode, encode
+from stream.kafka.state.format import Checkpoint, Command, Unusable, decode, encode
 from stream.kafka.state.incidents import OpenIncidents
 from stream.kafka.state.store import MemoryStore
-from stream.pipeline.pipeline import Pipeline
 from tests.support.groups import fleet
 from tests.support.streams import replay
 
 
 def test_a_half_written_snapshot_leaves_the_last_in_force_and_no_litter(rng, monkeypatch):
     monkeypatch.setattr(checkpoints, "CHUNK_BYTES", 10)
-    monkeypatch.setattr(Pipeline, "restore", bytes)
+    monkeypatch.setattr(checkpoints, "snapshot", Mock(save=bytes, restore=bytes))
     store = MemoryStore()
 
     def reopened():
         records = store.load([0], Event())[0].records
         checkpoint = checkpoints.read_checkpoint(records)
-        return checkpoints.CheckpointWriter(checkpoint), checkpoints.read_pipeline(records, checkpoint.snapshot)
+        return checkpoints.CheckpointWriter(checkpoint), checkpoints.take_pipeline(records, checkpoint.snapshot)
 
     log, in_force = checkpoints.CheckpointWriter(Checkpoint()), b""
     for offset in range(200):
         size, most = rng.integers(1, [100, 10]) if offset < 199 else (100, 10)
         saved = rng.bytes(size)
-        store.writes(0, [log.tick(Tick(offset, 0.0))])
-        log.snapshot(Mock(save=Mock(return_value=saved)), offset)
+        store.writes(0, [log.record(Command(offset, 0.0))])
+        log.snapshot(saved, offset)
         chunks, stale = log.next_chunks(most)
         store.writes(0, [*chunks, log.advance(offset), *stale])
         in_force = saved if len(saved) <= 10 * most else in_force

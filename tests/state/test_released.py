@@ -75,7 +75,7 @@ def test_the_first_fixture_opens_and_scores_as_a_pipeline_that_never_stopped(rng
     assert hashlib.sha256(FIRST.read_bytes()).hexdigest().startswith("9b4e96b4ed9518f8")
     records, end = msgspec.msgpack.decode(gzip.decompress(FIRST.read_bytes()))[mode], MINUTES * HOSTS
     start = resumed(records, Settings(**settings), end)
-    assert [tick.offset for tick in start.ticks] == [end]
+    assert [tick.offset for tick in start.commands if tick.time] == [end]
     (still_open,) = start.incidents.latest.values()
 
     later = fleet(rng, 300, spikes={MINUTES + 10}, first=MINUTES)

@@ -48,7 +48,7 @@ class Background:
             with urllib.request.urlopen(address + path, timeout=30) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
-            return error.code, ""
+            return error.code, error.read().decode()
 
     @property
     def ready(self):

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 
 import msgspec
 import numpy as np
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
 from stream.kafka import offsets
@@ -19,6 +19,7 @@ from tests.support.kafka import QUICK, produce, read_all
 from tests.support.streams import START, replay
 
 HOSTS = 12
+VALUED = ("--brokers", "--key", "--from")
 
 
 def fleet(rng, minutes, spikes=(), first=0):
@@ -68,7 +69,12 @@ class Group:
         produce(self.brokers, self.topic, records, key, **placing)
 
     def command(self, *flags):
-        return "run", "--brokers", self.brokers, "--topic", self.topic, *ANY_PORT, *QUICK, *self.flags, *flags
+        """`flags` replace those of the same name."""
+        usual = ["--brokers", self.brokers, "--topic", self.topic, *ANY_PORT, *self.flags]
+        replaced = {
+            place + step for place, word in enumerate(usual) if word in flags and word in VALUED for step in (0, 1)
+        }
+        return "run", *(word for place, word in enumerate(usual) if place not in replaced), *QUICK, *flags
 
     def drain(self, *flags, status=0):
         """Returns what it said."""
@@ -99,7 +105,15 @@ class Group:
 
     def await_done(self):
         ends = offsets.ends(self.admin, self.topic, range(self.topics.partitions(self.topic)))
-        eventually(lambda: self.offsets.reached(self.topic, ends))
+
+        def reached():
+            with suppress(KafkaException):  # a new cluster has no coordinator yet
+                return self.offsets.reached(self.topic, ends)
+
+        eventually(reached)
+
+    def await_ready(self, worker):
+        eventually(lambda: worker.ready and worker.metric("isowatch_owned_partitions"))
 
     def reset(self, offset):
         wanted = ConsumerGroupTopicPartitions(self.name, [TopicPartition(self.topic, 0, offset)])

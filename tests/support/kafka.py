@@ -1,6 +1,7 @@
 """A plain client's view of a topic."""
 
 from contextlib import closing
+from itertools import repeat
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 
@@ -26,8 +27,8 @@ def read_all(brokers, topic):
         return messages
 
 
-def produce(brokers, topic, values, key=lambda value: None, partition=lambda: -1):
+def produce(brokers, topic, values, key=lambda value: None, partition=lambda: -1, timestamps=None):
     producer = Producer({"bootstrap.servers": brokers, "max.in.flight": 1, "partitioner": "murmur2_random"})
-    for value in values:
-        producer.produce(topic, value, key(value), partition())
+    for value, timestamp in zip(values, timestamps or repeat(0), strict=False):  # 0 stands for now
+        producer.produce(topic, value, key(value), partition(), timestamp=timestamp)
     assert producer.flush(30) == 0

@@ -3,10 +3,12 @@
 import struct
 from typing import Any, NamedTuple
 
+from stream.kafka.batches import headers
 from stream.kafka.publisher import Write
 
 HEADER, ORIGIN = "isowatch.origin", struct.Struct(">iqq")
-LONGEST_VALUE = 15_000_000  # far over what a pipeline reads, so a longer one is a dead letter whole or cut
+OVERHEAD = 200  # bytes of a record batch, and HEADER_OVERHEAD of each header, beside what they hold
+HEADER_OVERHEAD = 8
 
 
 class Origin(NamedTuple):
@@ -17,8 +19,13 @@ class Origin(NamedTuple):
 
 def wrap(message: Any, topic: str, partition: int) -> Write:
     origin = ORIGIN.pack(message.partition(), message.offset(), message.timestamp()[1])
-    value, headers = message.value(), [*(message.headers() or ()), (HEADER, origin)]
-    return Write(topic, message.key(), value and value[:LONGEST_VALUE], partition, headers)
+    return Write(topic, message.key(), message.value(), partition, [*headers(message), (HEADER, origin)])
+
+
+def size(write: Write) -> int:
+    """At most, once it is compressed: data that does not shrink grows by up to 0.4%."""
+    pairs = sum(len(name.encode()) + len(value or b"") + HEADER_OVERHEAD for name, value in write.headers)
+    return (len(write.key or b"") + len(write.value or b"") + pairs) * 251 // 250 + OVERHEAD
 
 
 def end_of_history(topic: str, partition: int) -> Write:
@@ -27,5 +34,5 @@ def end_of_history(topic: str, partition: int) -> Write:
 
 def origin(message: Any) -> Origin | None:
     """None for the end of history."""
-    name, value = (message.headers() or [(None, b"")])[-1]
-    return Origin(*ORIGIN.unpack(value)) if name == HEADER else None
+    name, value = (headers(message) or [("", None)])[-1]
+    return Origin(*ORIGIN.unpack(value)) if name == HEADER and value and len(value) == ORIGIN.size else None

@@ -22,6 +22,7 @@ class Lane:
     at_end: bool = False
     last_arrival: float = -math.inf
     last_time: float = -math.inf
+    nbytes: int = 0  # of the queue
 
     @property
     def done(self) -> int:
@@ -35,6 +36,7 @@ class Lane:
     def add(self, records: list[Inspected], next_offset: int, now: float) -> None:
         """No records means that the partition is read to its end."""
         self.queue.extend((now, record) for record in records)
+        self.nbytes += sum(record.nbytes for record in records)
         self.next_offset, self.at_end = max(self.next_offset, next_offset), not records
         if records:
             self.last_arrival, self.last_time = now, records[-1].time
@@ -45,22 +47,23 @@ def release(lanes: dict[int, Lane], now: float) -> Iterator[Inspected]:
     empty = [lane for lane in lanes.values() if not lane.queue]
     if not all(lane.at_end for lane in empty):
         return
-    watermark = min((_promise(lane, now) for lane in empty), default=math.inf)
+    watermark = min((_lower_bound(lane, now) for lane in empty), default=math.inf)
     heads = sorted((lane.head_time, partition) for partition, lane in lanes.items() if lane.queue)
     while heads:
         time, partition = heapq.heappop(heads)
         lane = lanes[partition]
         if time > watermark and now - lane.queue[0][0] < IDLE_SECONDS:
             continue
-        yield lane.queue.popleft()[1]
+        lane.nbytes -= (record := lane.queue.popleft()[1]).nbytes
+        yield record
         if lane.queue:
             heapq.heappush(heads, (lane.head_time, partition))
         elif lane.at_end:
-            watermark = min(watermark, _promise(lane, now))
+            watermark = min(watermark, _lower_bound(lane, now))
         else:
             return
 
 
-def _promise(lane: Lane, now: float) -> float:
+def _lower_bound(lane: Lane, now: float) -> float:
     """The time that the next record of an empty lane is taken not to precede."""
     return lane.last_time if now - lane.last_arrival < IDLE_SECONDS else math.inf

@@ -13,23 +13,26 @@ from threading import Event
 from confluent_kafka import KafkaException, TopicPartition, murmur2
 from msgspec import Struct
 
+from stream.alerts.message import Source
 from stream.errors import Failure
+from stream.formats.records import Fault, Reject
 from stream.formats.registry import RegistryOutage
-from stream.kafka import offsets
-from stream.kafka.batches import Batch, consume
+from stream.kafka import offsets, serializers
+from stream.kafka.batches import Batch, Fetcher
 from stream.kafka.feed import Feed
 from stream.kafka.member import Member
-from stream.kafka.publisher import Publisher, Result, Write
+from stream.kafka.publisher import LARGEST_RECORD, Publisher, Result, Write
 from stream.kafka.repartition import envelope
 from stream.kafka.repartition.inspector import Inspected, Inspector
 from stream.kafka.repartition.merge import Lane, release
 from stream.kafka.resume import SIGNATURE
 from stream.kafka.state.format import decode, encode
 from stream.kafka.state.store import read_log
+from stream.kafka.topics import Topics
 from stream.telemetry.monitor import Monitor
 
 ROUTED = "routed"  # the key of its progress, in partition 0 of the state topic
-LONGEST_QUEUE = 20_000  # records of a partition that is ahead of the others
+QUEUED_BYTES = 64 * 2**20  # over all partitions, of records that wait for one that is behind
 MOST_PER_COMMIT = 50_000
 
 log = logging.getLogger(__name__)
@@ -43,13 +46,8 @@ class Progress(Struct):
 
 class Router:
     def __init__(self, feed: Feed, publisher: Publisher, monitor: Monitor) -> None:
-        self.feed, self.job, self.metadata, self.publisher, self.monitor = (
-            feed,
-            feed.job,
-            feed.metadata,
-            publisher,
-            monitor,
-        )
+        self.feed, self.job, self.metadata = feed, feed.job, feed.metadata
+        self.publisher, self.monitor = publisher, monitor
         self.inspector = Inspector(self.job.settings, feed.translate)
         self.offsets = offsets.GroupOffsets(feed.cluster, self.job.router_group)
         self.terms = 0  # grows whenever the work is gained or lost
@@ -69,6 +67,7 @@ class Router:
     def revoked(self, partitions: list[int]) -> None:
         if 0 in partitions:
             self.elected, self.terms = False, self.terms + 1
+            self.monitor.health.routing_failure = None
 
     lost = revoked
 
@@ -80,22 +79,24 @@ class Router:
         except KafkaException as error:
             cluster.tolerate(error)
         except RegistryOutage as outage:
-            log.warning("%s", outage)
+            self._report(str(outage))
             stop.wait(2)
 
     def _route(self, stop: Event) -> None:
-        """From what is committed, until anything is amiss."""
+        """From what is committed, until anything fails or changes."""
         term, progress = self.terms, self._load(stop)
         lanes = {partition: Lane(offset) for partition, offset in progress.offsets.items()}
         reading: set[int] = set()
-        committed = None
+        fetcher, committed = Fetcher(self.consumer), None
+        largest = min(Topics(self.feed.cluster).largest_record(self.feed.topic), LARGEST_RECORD)
         while not stop.is_set() and self.feed.input_partitions <= len(lanes):
             self._steer(lanes, reading, progress)
-            for batch in consume(self.consumer, wait=0.1):
+            for batch in fetcher.fetch(wait=0.1):
                 if batch.out_of_range:
                     return
                 self._queue(batch, lanes[batch.partition], progress)
-            writes = [self._wrap(record) for record in islice(release(lanes, time.monotonic()), MOST_PER_COMMIT)]
+            released = islice(release(lanes, time.monotonic()), MOST_PER_COMMIT)
+            writes = [self._wrap(record, largest) for record in released]
             progress = Progress(progress.log, {p: lane.done for p, lane in lanes.items()}, progress.live)
             if ending := not progress.live and all(self._past_history(p, lane.done) for p, lane in lanes.items()):
                 writes += [envelope.end_of_history(self.feed.topic, p) for p in range(len(self.metadata.routed_starts))]
@@ -107,14 +108,15 @@ class Router:
 
     def _steer(self, lanes: dict[int, Lane], reading: set[int], progress: Progress) -> None:
         """Read only the partitions that have room, and more to give."""
+        room = QUEUED_BYTES // len(lanes)
         for partition, lane in lanes.items():
             exhausted = not progress.live and self._past_history(partition, lane.next_offset)
             lane.at_end |= exhausted
             place = [TopicPartition(self.job.topic, partition, lane.next_offset)]
-            if partition in reading and (exhausted or len(lane.queue) > LONGEST_QUEUE):
+            if partition in reading and (exhausted or lane.nbytes > room):
                 self.consumer.incremental_unassign(place)
                 reading.remove(partition)
-            elif partition not in reading and not exhausted and len(lane.queue) < LONGEST_QUEUE // 2:
+            elif partition not in reading and not exhausted and lane.nbytes <= room // 2:
                 self.consumer.incremental_assign(place)
                 reading.add(partition)
 
@@ -126,13 +128,30 @@ class Router:
     def _past_history(self, partition: int, offset: int) -> bool:
         return offset >= self.metadata.start(partition)
 
-    def _wrap(self, record: Inspected) -> Write:
-        return envelope.wrap(record.message, self.feed.topic, murmur2(record.key.encode(), self.metadata.scorers))
+    def _wrap(self, record: Inspected, largest: int) -> Write:
+        """The record's copy or, if the internal topic would refuse that, its dead letter."""
+        message, partition = record.message, murmur2(record.key.encode(errors="replace"), self.metadata.scorers)
+        if envelope.size(write := envelope.wrap(message, self.feed.topic, partition)) <= largest:
+            return write
+        reject = Reject(message.offset(), Fault.TOO_LARGE, message.value() or b"")
+        return serializers.dead(self.job, Source(self.job.topic, message.partition(), message.offset()), reject)
 
     def _commit(self, writes: list[Write], progress: Progress) -> bool:
         state = [Write(self.job.state_topic, ROUTED, encode(progress), 0)]
         positions = [TopicPartition(self.job.topic, p, offset, SIGNATURE) for p, offset in progress.offsets.items()]
-        return self.publisher.commit(writes, state, positions, self.member) is Result.COMMITTED
+        if self.publisher.commit(writes, state, positions, self.member) is not Result.COMMITTED:
+            self._report(f"Cannot repartition. {self.publisher.failure}.")
+            return False
+        self.monitor.health.routing_failure = None
+        if too_large := sum(write.topic == self.job.dead_topic for write in writes):
+            log.warning("%d records are dead letters: raise max.message.bytes of %s.", too_large, self.feed.topic)
+            self.monitor.totals.rejects[Fault.TOO_LARGE.value] += too_large
+        return True
+
+    def _report(self, failure: str) -> None:
+        if failure != self.monitor.health.routing_failure:
+            log.warning("%s", failure)
+        self.monitor.health.routing_failure = failure
 
     def _load(self, stop: Event) -> Progress:
         job, metadata, admin, partitions = self.job, self.metadata, self.feed.admin, range(self.feed.check())

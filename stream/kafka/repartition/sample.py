@@ -3,21 +3,15 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextlib import closing
-
-from confluent_kafka import TopicPartition
 
 from stream.config.settings import MESSAGE_KEY
-from stream.kafka import offsets
-from stream.kafka.batches import consume
 from stream.kafka.job import Job
 from stream.kafka.repartition.inspector import Inspected, Inspector
+from stream.kafka.sample import latest
 from stream.kafka.state.metadata import Route
 from stream.kafka.topics import Topics
 
-SAMPLE = 2000  # records of each partition
 CONVINCING = 100  # records that fell where their key had been seen before
-MOST_ROUNDS = 100  # of reading, since an open transaction can hide the end
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +26,11 @@ def choose_route(topics: Topics, job: Job, inspector: Inspector, partitions: int
         return Route.BY_KEY
     if job.settings.key == MESSAGE_KEY:
         return Route.DIRECT
-    if not any((sample := _sample(topics, job, inspector, partitions)).values()):
+    if not any((sample := _sample(topics, job, inspector)).values()):
         log.info("Waiting for events, to see whether %s is partitioned by the key.", job.topic)
     while not any(sample.values()):
         wait()
-        sample = _sample(topics, job, inspector, partitions)
+        sample = _sample(topics, job, inspector)
     return Route.DIRECT if is_partitioned(sample) else Route.BY_KEY
 
 
@@ -54,17 +48,7 @@ def is_partitioned(sample: Mapping[int, list[Inspected]]) -> bool:
     return deliberate and len(everything) - len(homes) >= CONVINCING
 
 
-def _sample(topics: Topics, job: Job, inspector: Inspector, partitions: int) -> dict[int, list[Inspected]]:
+def _sample(topics: Topics, job: Job, inspector: Inspector) -> dict[int, list[Inspected]]:
     """Of the events that have a key."""
-    lows, ends = (mark(topics.admin, job.topic, range(partitions)) for mark in (offsets.beginnings, offsets.ends))
-    sample: dict[int, list[Inspected]] = {partition: [] for partition in ends}
-    unread = {partition for partition, end in ends.items() if end > lows[partition]}
-    with closing(topics.cluster.consumer(job.group)) as consumer:
-        consumer.assign([TopicPartition(job.topic, p, max(lows[p], ends[p] - SAMPLE)) for p in unread])
-        for _ in range(MOST_ROUNDS + partitions):
-            for batch in consume(consumer) if unread else ():
-                old, _new = batch.split(ends[batch.partition])
-                sample[batch.partition] += [record for record in inspector.inspect(old) if record.key]
-                if batch.next_offset >= ends[batch.partition]:
-                    unread.discard(batch.partition)
-    return sample
+    batches = latest(topics, job.topic, job.group)
+    return {batch.partition: [record for record in inspector.inspect(batch) if record.key] for batch in batches}

@@ -2,9 +2,9 @@
 
 Its partition 0 holds the group's own records. Each watched partition P has these keys in one of the others:
 
-    P/checkpoint      how far P is done, and which chunks and ticks lead there
+    P/checkpoint      how far P is done, and which chunks and commands lead there
     P/chunk/N         a piece of a saved pipeline
-    P/tick/N          a step of the clock while P was idle
+    P/tick/N          a command, such as a step of the clock while P was idle
     P/incident/ID     the latest alert of an open incident
 
 A chunk is bare bytes. Every other value is a format number, a checksum and JSON.
@@ -15,13 +15,13 @@ import zlib
 from typing import TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from stream.errors import Failure
 
 FORMAT = 1
 HEADER = struct.Struct(">HI")  # format, CRC-32 of the rest
-CHECKPOINT, CHUNK, TICK, INCIDENT = "checkpoint", "chunk/", "tick/", "incident/"
+CHECKPOINT, CHUNK, COMMAND, INCIDENT = "checkpoint", "chunk/", "tick/", "incident/"
 
 Value = TypeVar("Value")
 Change = tuple[str, bytes | None]  # a key, and its value or None to delete it
@@ -48,9 +48,20 @@ class Snapshot(Struct, frozen=True):
     checksum: int = 0
 
 
-class Tick(Struct, frozen=True):
+class Command(Struct, frozen=True, omit_defaults=True):
+    """Input from outside the log, pinned to an offset so that a replay applies it at the same place."""
+
     offset: int  # it came before the record with this one
-    time: float
+    time: float | None = None  # a tick: move event time here
+    memory: int | None = None  # set the bytes that the partition's state may take
+    skip: int = 0  # pass over this many offsets
+
+
+class Arrivals(Struct, frozen=True):
+    """What `IdleClock` has learned, in seconds."""
+
+    delay: float = 0.0
+    watched: float = 0.0
 
 
 class Checkpoint(Struct, frozen=True):
@@ -59,7 +70,8 @@ class Checkpoint(Struct, frozen=True):
     serial: int = 0  # counts checkpoints, and is committed with the group's offset too
     offset: int = 0  # all that the records before this one gave is published
     snapshot: Snapshot = Snapshot()
-    ticks: Span = Span()  # since the snapshot
+    commands: Span = field(default=Span(), name="ticks")  # since the snapshot
+    arrivals: Arrivals = Arrivals()
 
 
 def encode(value: object) -> bytes:

@@ -1,9 +1,9 @@
 """The incidents that subscribers hold open.
 
-A replay finds the same ones, unless an upgrade scores differently or its records are gone. Then these win.
+A replay finds the same ones, unless an upgrade scores differently or its records are gone. Then these count.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -30,10 +30,23 @@ class OpenIncidents:
         self.latest[alert.incident] = alert
         return [alert], [(key, encode(alert))]
 
+    def counterparts(self, followed: Sequence[Alert]) -> dict[str, Alert]:
+        """For each followed incident that was never published, the published one of its kind and key that is not
+        followed. They are one incident, which an earlier release named or timed differently.
+        """
+        alive = {alert.incident for alert in followed}
+        orphans = {_subject(alert): alert for incident, alert in self.latest.items() if incident not in alive}
+        unknown = (alert for alert in followed if alert.incident not in self.latest)
+        return {alert.incident: orphans.pop(_subject(alert)) for alert in unknown if _subject(alert) in orphans}
+
     def abandoned(self, followed: Iterable[Alert]) -> list[Alert]:
         """An ending for each incident that the pipeline does not follow, and so would never end."""
         alive = {alert.incident for alert in followed}
         return [_expired(alert) for incident, alert in sorted(self.latest.items()) if incident not in alive]
+
+
+def _subject(alert: Alert) -> object:
+    return alert.kind, alert.key, alert.storm is None
 
 
 def _expired(alert: Alert) -> Alert:

@@ -26,6 +26,7 @@ class Route(StrEnum):
 
 class GroupMetadata(Struct, frozen=True, kw_only=True):
     epoch: int = 1  # models of an earlier one are relearned
+    revision: int = 0  # within the epoch, for what was not yet known
     log: str = ""  # names the sequence of watched records; offsets in another mean nothing
     group: str
     topic: str
@@ -49,17 +50,17 @@ class GroupMetadata(Struct, frozen=True, kw_only=True):
 
 
 def read_metadata(cluster: Cluster, admin: AdminClient, group: str, topic: str) -> GroupMetadata | None:
-    """Workers that start together may each propose one. The first of the latest epoch holds."""
+    """Workers that start together may each propose one. The first of the latest epoch and revision holds."""
     with closing(cluster.consumer(group, {"isolation.level": "read_uncommitted"})) as consumer:
         records = read_log(admin, consumer, topic, [0], Event())
         proposals = [decode(value, GroupMetadata) for key, value in records if key.startswith(METADATA)]
-    return max(proposals, key=lambda metadata: metadata.epoch, default=None)
+    return max(proposals, key=lambda each: (each.epoch, each.revision), default=None)
 
 
 def propose_metadata(cluster: Cluster, topic: str, metadata: GroupMetadata) -> None:
     errors: list[KafkaError] = []
     defaults = {"enable.idempotence": False, "message.timeout.ms": 30_000}
-    producer = cluster.producer(defaults, on_failure=lambda error, _: errors.append(error))
+    producer = cluster.producer(defaults, {"acks": "all"}, on_failure=lambda error, _: errors.append(error))
     producer.produce(topic, encode(metadata), METADATA + uuid.uuid4().hex, 0)
     producer.flush()
     if errors:

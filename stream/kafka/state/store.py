@@ -12,7 +12,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from stream.kafka import offsets
-from stream.kafka.batches import consume
+from stream.kafka.batches import Fetcher
 from stream.kafka.cluster import Cluster
 from stream.kafka.publisher import Write
 from stream.kafka.state.format import Change
@@ -79,11 +79,11 @@ def read_log(
     unread = {partition: end for partition, end in offsets.ends(admin, topic, partitions).items() if end}
     starts = offsets.beginnings(admin, topic, unread)
     consumer.assign([TopicPartition(topic, partition, start) for partition, start in starts.items()])
-    progressed = time.monotonic()
+    fetcher, progressed = Fetcher(consumer), time.monotonic()
     while unread:
         if cancelled.is_set() or time.monotonic() - progressed > STALLED_SECONDS:
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT, f"{topic} cannot be read to its end"))
-        for batch in consume(consumer, most=256, wait=0.01):
+        for batch in fetcher.fetch(wait=0.01):
             progressed = time.monotonic()
             yield from (((each.key() or b"").decode(errors="replace"), each.value()) for each in batch.messages)
             if batch.next_offset >= unread.get(batch.partition, 0):

@@ -1,0 +1,38 @@
+"""A topic's latest records, from which a new group checks its settings and chooses its route."""
+
+from contextlib import closing
+
+from confluent_kafka import TopicPartition
+
+from stream.kafka import offsets
+from stream.kafka.batches import Batch, Fetcher
+from stream.kafka.topics import Topics
+
+RECORDS = 2000  # of each partition
+MOST_BYTES = 32 * 2**20  # over all partitions
+MOST_EMPTY_READS = 100  # since an open transaction can hide the end
+
+
+def latest(topics: Topics, topic: str, group: str) -> list[Batch]:
+    """One batch for each partition."""
+    partitions = range(topics.partitions(topic))
+    lows, ends = (mark(topics.admin, topic, partitions) for mark in (offsets.beginnings, offsets.ends))
+    sample, empty_reads = [Batch(partition, [], ends[partition]) for partition in partitions], 0
+    room = {partition: MOST_BYTES // len(ends) for partition, end in ends.items() if end > lows[partition]}
+    with closing(topics.cluster.consumer(group)) as consumer:
+        consumer.assign([TopicPartition(topic, p, max(lows[p], ends[p] - RECORDS)) for p in room])
+        fetcher = Fetcher(consumer)
+        while room and empty_reads < MOST_EMPTY_READS:
+            batches = [batch for batch in fetcher.fetch() if batch.partition in room]
+            empty_reads += not batches
+            for batch in batches:
+                if (partition := batch.partition) not in room:
+                    continue
+                for message in batch.split(ends[partition])[0].messages:
+                    if room[partition] > 0:
+                        sample[partition].messages.append(message)
+                        room[partition] -= len(message) + len(message.key() or b"")
+                if room[partition] <= 0 or batch.next_offset >= ends[partition]:
+                    del room[partition]
+                    consumer.pause([TopicPartition(topic, partition)])
+    return sample
