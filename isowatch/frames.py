@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from stream.formats.frame import Frame
 from stream.formats.records import Records
 from stream.pipeline.roles import time_rank
 
@@ -17,9 +18,7 @@ def batches(frame: Any, first_offset: int) -> Iterator[Records]:
     rows = _rows(frame)
     for start in range(0, len(rows), BATCH_ROWS):
         part = rows[start : start + BATCH_ROWS]
-        documents = part if isinstance(part, list) else part.to_pylist()
-        values = [msgspec.json.encode(document, enc_hook=str) for document in documents]
-        yield Records.from_file(values, first_offset + start)
+        yield Records.from_file(part if isinstance(part, list) else Frame.from_arrow(part), first_offset + start)
 
 
 def _rows(frame: Any) -> Any:
@@ -29,7 +28,10 @@ def _rows(frame: Any) -> Any:
     if hasattr(frame, "__arrow_c_stream__"):
         return pa.table(frame)
     if isinstance(frame, Sequence) and not isinstance(frame, str | bytes):
-        return [dict(record) if isinstance(record, Mapping) else record for record in frame]
+        return [
+            dict(record) if isinstance(record, Mapping) else msgspec.json.encode(record, enc_hook=str)
+            for record in frame
+        ]
     raise TypeError(f"Expected a pandas, Polars or Arrow table, or a list of dicts, not {type(frame).__name__}.")
 
 

@@ -11,7 +11,7 @@ from isowatch.result import Result, result_of
 from stream.alerts.tracker import Origin
 from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.pipeline.notices import missing_inputs
+from stream.pipeline.checks import check, missing_inputs
 from stream.pipeline.pipeline import Pipeline
 from stream.pipeline.result import BatchResult
 from stream.reference import new_pipeline
@@ -73,7 +73,7 @@ class Watcher:
     def _unmet_setting(self) -> str | None:
         """One that names a field which no row has had. A later frame may yet bring it, so this is only a warning."""
         try:
-            self._pipeline.schema.check(self._pipeline.settings)
+            check(self._pipeline.schema, self._pipeline.settings)
         except BadSetting as error:
             return str(error)
         return missing_inputs(self._pipeline.schema, self._pipeline.settings)

@@ -1,12 +1,13 @@
 """Pipelines whose normal is fixed to a known-good file."""
 
+from collections import deque
 from functools import cache
 
 from stream.alerts.tracker import Origin
 from stream.config.settings import Settings
 from stream.errors import BadSetting
-from stream.formats.files import read_events
-from stream.formats.records import Records
+from stream.formats.files import read_records
+from stream.pipeline.checks import check
 from stream.pipeline.pipeline import Pipeline
 from stream.state import snapshot
 
@@ -22,11 +23,10 @@ def new_pipeline(settings: Settings, origin: Origin) -> Pipeline:
 
 @cache
 def taught(settings: Settings) -> bytes:
-    pipeline, offset = Pipeline.new(settings, Origin("", "")), 0
-    for values in read_events(settings.reference or "", exact=[*settings.key_fields, *settings.keep]):
-        pipeline.process(Records.from_file(values, offset))
-        offset += len(values)
-    pipeline.schema.check(settings)
+    pipeline = Pipeline.new(settings, Origin("", ""))
+    for records in read_records(settings.reference or "", exact=[*settings.key_fields, *settings.keep]):
+        deque(pipeline.stream(records), maxlen=0)
+    check(pipeline.schema, settings)
     if not pipeline.model.retrains:
         raise BadSetting(
             f"{settings.reference} is too short to say what is normal. Give some hundreds of events or windows."

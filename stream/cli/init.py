@@ -4,19 +4,23 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any
 
+from detectors.setting import declared
 from stream.cli import sources
-from stream.config.settings import DURATIONS, Settings
+from stream.config.settings import Settings
+from stream.config.syntax import syntax_of
 from stream.errors import Failure
+from stream.formats.known import JSON, METRIC_FORMATS
+from stream.pipeline.checks import check, missing_inputs
 from stream.pipeline.decoder import Decoder
-from stream.pipeline.notices import missing_inputs
+from stream.pipeline.decoding.series_rules import HOST_TAGS
 from stream.pipeline.roles import Role
 from stream.pipeline.schema import Schema
 from stream.telemetry import terminal
 
 ENOUGH = 10_000  # records
+ARTICLES = {Role.INPUT: "an", Role.TAG: "a"}
 SUGGESTIONS = {
     "window": ('"1m"', "score each key's count and averages for every minute, instead of each event"),
     "budget": ('"5/day"', "pages to expect on ordinary data; without it, about one a month"),
@@ -34,12 +38,12 @@ def main(settings: Settings, **source: Any) -> None:
             break
     if not events:
         raise Failure(
-            f"None of {records:,} records is a JSON event. Avro, Protobuf and JSON Schema need --schema-registry URL."
+            f"None of {records:,} records can be read. Avro, Protobuf and JSON Schema need --schema-registry URL."
             if records
             else "There are no records to look at."
         )
-    schema.settle(settings)
-    schema.check(settings)
+    schema.settle(decoder.settings)
+    check(schema, settings)
     sys.stdout.buffer.write("\n".join(_config(schema, settings, events, source)).encode() + b"\n")
     if complaint := missing_inputs(schema, settings):
         terminal.say(complaint, "bold yellow")
@@ -54,18 +58,10 @@ def _config(schema: Schema, settings: Settings, events: int, source: dict[str, A
         f"{name} = {_toml(source[name])}" for name in ("brokers", "topic") if source[name] and not source["file"]
     )
     yield ""
-    given = {name: getattr(settings, name) for name in settings.__struct_fields__}
-    given = {name: value for name, value in given.items() if value != getattr(Settings(), name)}
+    given = settings.given if schema.format in (None, JSON) else {"format": schema.format} | settings.given
     for name, value in given.items():
         if name not in ("roles", "aggregates", "reference_digest"):
-            spelled = (
-                f"{value:.15g}s"
-                if name in DURATIONS
-                else f"{Decimal(f'{value * 86_400:.12g}'):f}/day"
-                if name == "budget"
-                else value
-            )
-            yield f"{name} = {_toml(spelled)}"
+            yield f"{name} = {_toml(syntax_of(declared(Settings)[name]).spell(value))}"
     yield from (f"# {name} = {value}  # {why}" for name, (value, why) in _hints(schema).items() if name not in given)
 
     yield "\n# The role that each field was given. To change one, remove its first # and choose"
@@ -74,8 +70,8 @@ def _config(schema: Schema, settings: Settings, events: int, source: dict[str, A
     for name, found in sorted(schema.fields.items()):
         if found.role is Role.UNDECIDED:
             yield f"# {_name(name)} has had no value yet"
-        elif found.role in (Role.KEY, Role.TIME, Role.INPUT):
-            yield f"# {_name(name)} is {'an' if found.role is Role.INPUT else 'the'} {schema.role_of(name)}"
+        elif found.role in (Role.KEY, Role.TIME, Role.INPUT, Role.TAG):
+            yield f"# {_name(name)} is {ARTICLES.get(found.role, 'the')} {schema.role_of(name)}"
         elif name not in dict(settings.roles):
             yield f"# {_name(name)} = {_toml(found.role)}" + (f"  # {found.why}" if found.why else "")
     if settings.aggregates:
@@ -86,7 +82,12 @@ def _config(schema: Schema, settings: Settings, events: int, source: dict[str, A
 
 def _hints(schema: Schema) -> dict[str, tuple[str, str]]:
     identifiers = [name for name, found in schema.fields.items() if found.why == "an identifier"]
-    keys = [name for name in schema.columns if schema.fields[name].role is Role.CATEGORY] + identifiers
+    tags = sorted(schema.with_role(Role.TAG), key=lambda tag: tag not in HOST_TAGS)
+    keys = (
+        [*tags, *schema.with_role(Role.CATEGORY), *identifiers]
+        if schema.format in METRIC_FORMATS
+        else [*schema.with_role(Role.CATEGORY), *tags, *identifiers]
+    )
     others = f"; or {', '.join(map(_name, keys[1:6]))}" if keys[1:] else ""
     return {
         "key": (_toml(keys[0] if keys else "@key"), f"what has a normal of its own{others}"),

@@ -1,7 +1,7 @@
 """isowatch replay"""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,14 +9,19 @@ import msgspec
 
 from stream.alerts.tracker import Origin
 from stream.cli import sources
+from stream.cli.ordering import KeyOrder
+from stream.cli.outputs import replacing
 from stream.cli.scores import ScoreWriter
 from stream.config.settings import Settings
 from stream.errors import BadSetting, Failure
 from stream.evaluation import summary
 from stream.evaluation.labels import blind_to
 from stream.evaluation.review import Review
-from stream.pipeline.notices import missing_inputs
+from stream.formats.known import METRIC_FORMATS
+from stream.pipeline import checks
+from stream.pipeline.fields.names import without_envelope
 from stream.pipeline.pipeline import Pipeline
+from stream.pipeline.result import BatchResult
 from stream.reference import new_pipeline
 from stream.telemetry import terminal
 from stream.telemetry.monitor import Monitor
@@ -38,31 +43,41 @@ def main(
     settings = blind_to(label, settings) if label else settings
     monitor, review, reporter = Monitor(), Review(settings, label, top), Report() if report else None
     pipelines: dict[Origin, Pipeline] = {}
+    order = KeyOrder()
     with ExitStack() as stack:
         batches = sources.batches(settings, stack.enter_context(terminal.progress("Replaying")), **source)
         alert_file, score_file, flagged_file, report_file = (
-            stack.enter_context(_create(path)) if path else None for path in outputs
+            stack.enter_context(replacing(path)) if path else None for path in outputs
         )
-        score_writer = score_file and ScoreWriter(score_file, settings)
+        score_writer = stack.enter_context(closing(ScoreWriter(score_file, settings))) if score_file else None
         for origin, records in batches:
             if origin not in pipelines:
                 pipelines[origin] = new_pipeline(settings, origin)
-            outcome = pipelines[origin].process(records, flag=bool(flagged))
-            monitor.processed(outcome)
-            monitor.published(outcome.alerts)
-            review.add(origin, records, outcome)
-            if reporter:
-                reporter.add(pipelines[origin], outcome)
-            if score_writer:
-                score_writer.write(origin.partition, outcome.scored)
-            if flagged_file:
-                _write(flagged_file, outcome.flagged)
-            if alert_file:
-                _write(alert_file, outcome.alerts)
-            else:
-                for alert in outcome.alerts:
-                    terminal.show(alert)
+            pipeline = pipelines[origin]
+            # One batch can close any number of windows, so those come in pieces.
+            flag = bool(flagged)
+            results = pipeline.stream(records, flag) if settings.window else [pipeline.process(records, flag)]
+            for piece, result in enumerate(results):
+                if source["file"]:
+                    _check_file(pipeline, order, result)
+                monitor.processed(result)
+                monitor.published(result.alerts)
+                review.add(origin, records if piece == 0 else records[:0], result)
+                if reporter:
+                    reporter.add(pipeline, result)
+                if score_writer:
+                    score_writer.write(
+                        origin.partition, result.scored, metrics=pipeline.schema.format in METRIC_FORMATS
+                    )
+                if flagged_file:
+                    _write(flagged_file, result.flagged)
+                if alert_file:
+                    _write(alert_file, result.alerts)
+                else:
+                    for alert in result.alerts:
+                        terminal.show(alert)
 
+        order.check(source["file"])
         _conclude(pipelines, settings, monitor)
         accuracy = review.accuracy()
         for line in summary.accuracy_lines(accuracy, top) if accuracy else summary.top_lines(review.top):
@@ -70,6 +85,14 @@ def main(
         if reporter and report_file:
             report_file.write(reporter.html(monitor, review.top, accuracy))
             terminal.say(f"Report:    {report}")
+
+
+def _check_file(pipeline: Pipeline, order: KeyOrder, result: BatchResult) -> None:
+    """Stop at once on a file that is being misread."""
+    if pipeline.schema.doubt or pipeline.events - result.events < checks.ENOUGH <= pipeline.events:
+        checks.check_start(pipeline.schema, pipeline.settings)
+    for keys, (_, times) in zip(result.keys, result.times, strict=True):
+        order.add(keys, times)
 
 
 def _check_distinct(inputs: Iterable[str | None], outputs: Iterable[Path | None]) -> None:
@@ -82,26 +105,21 @@ def _check_distinct(inputs: Iterable[str | None], outputs: Iterable[Path | None]
 
 def _conclude(pipelines: dict[Origin, Pipeline], settings: Settings, monitor: Monitor) -> None:
     for origin, pipeline in pipelines.items():
-        pipeline.schema.settle(settings)
-        pipeline.schema.check(settings)
+        pipeline.schema.settle(without_envelope(settings, pipeline.schema.format))
         monitor.show(origin.partition, pipeline, lag=0, learning=False)
+    checks.check_schemas((pipeline.schema for pipeline in pipelines.values()), settings)
     left_open = (
         sum(pipeline.windows.count_open(span) for pipeline in pipelines.values()) if (span := settings.span) else 0
     )
     terminal.summarise(monitor, left_open)
     if monitor.totals.rejects and not monitor.totals.events:
-        raise Failure("No record could be read. Events must be JSON objects, or rows of a CSV or Parquet file.")
-    complaints = [missing_inputs(pipeline.schema, settings) for pipeline in pipelines.values()]
+        raise Failure(
+            "No record could be read. They must be JSON objects, rows of a table, or in one of the --format formats."
+        )
+    complaints = [checks.missing_inputs(pipeline.schema, settings) for pipeline in pipelines.values()]
     if complaints and all(complaints):
         raise BadSetting(complaints[0])
 
 
 def _write(file: BinaryIO, messages: Iterable[msgspec.Struct]) -> None:
     file.write(msgspec.json.Encoder().encode_lines(messages))
-
-
-def _create(path: Path) -> BinaryIO:
-    try:
-        return path.open("wb")
-    except OSError as error:
-        raise Failure(f"Cannot write {path}: {error.strerror}.") from None

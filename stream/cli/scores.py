@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from detectors.arrays import Floats
 from stream.config.settings import Settings
 from stream.formats.records import Category
-from stream.formats.series import shown
+from stream.formats.series import shown, split_series, with_tags
 from stream.pipeline.result import Scored
 
 # A spreadsheet would run these as formulas, or turn them into numbers and dates that read differently.
@@ -18,28 +19,45 @@ SEPARATORS = re.compile(r'[",;\t\r\n]')
 
 
 class ScoreWriter:
+    """The header waits for the first row, since a metric format adds columns."""
+
     def __init__(self, file: BinaryIO, settings: Settings) -> None:
-        self.file, self.keyed = file, bool(settings.key)
-        header = "partition,offset,time,score,threshold,anomalous"
-        header += ",count,first_offset,last_offset" if settings.window else ""
+        self.file, self.settings, self.begun, self.metrics = file, settings, False, False
         # Only named aggregates are known before the first row.
         self.named = [formula.name for formula in settings.formulas if formula.name not in settings.ignore]
-        names = [f"{name}.value" if name in (*header.split(","), "key") else name for name in self.named]
-        file.write(",".join([header, *map(as_text, names), *["key"] * self.keyed]).encode() + b"\n")
 
-    def write(self, partition: int, stretches: list[Scored]) -> None:
-        for scored in stretches:
+    def write(self, partition: int, stretches: list[Scored], *, metrics: bool) -> None:
+        for scored in filter(len, stretches):
+            self._begin(metrics)
             threshold = f"{scored.threshold:.4f}" if scored.threshold < np.inf else ""
             row = f"{partition},%d,%s,%.6f,{threshold},%d"
             columns: list[Any] = [scored.offsets, _iso(scored.times), scored.scores, scored.scores > scored.threshold]
             if windows := scored.windows:
                 row += ",%d,%d,%d" + ",%.15g" * len(self.named)
                 columns += [windows.counts, *windows.offsets.T, *windows.values.T[: len(self.named)]]
+            elif self.metrics:
+                row += ",%d"
+                columns.append(np.zeros(len(scored), int) if scored.indexes is None else scored.indexes)
             cells = zip(*(column.tolist() for column in columns), strict=True)
             lines = "\n".join(map(row.__mod__, cells)).replace("nan", "").replace("NaT", "").splitlines()
-            if self.keyed:
-                lines = list(map(",".join, zip(lines, map(_key, scored.keys or ()), strict=True)))
+            if self.metrics:
+                lines = list(map(",".join, zip(lines, map(_series, scored.series or repeat(None)), strict=False)))
+            if self.settings.key:
+                lines = list(map(",".join, zip(lines, map(_key, scored.keys or repeat(None)), strict=False)))
             self.file.write("\n".join([*lines, ""]).encode())
+
+    def close(self) -> None:
+        self._begin(metrics=False)
+
+    def _begin(self, metrics: bool) -> None:
+        if self.begun:
+            return
+        self.begun, self.metrics = True, metrics
+        header = ["partition", "offset", "time", "score", "threshold", "anomalous"]
+        header += ["count", "first_offset", "last_offset"] if self.settings.window else ["index"] * metrics
+        last = ["series"] * metrics + ["key"] * bool(self.settings.key)
+        names = [f"{name}.value" if name in (*header, *last, "key") else name for name in self.named]
+        self.file.write(",".join([*header, *map(as_text, names), *last]).encode() + b"\n")
 
 
 def as_text(text: str) -> str:
@@ -51,6 +69,11 @@ def as_text(text: str) -> str:
 @lru_cache(maxsize=1 << 17)
 def _key(key: Category) -> str:
     return as_text(shown(key) or "")
+
+
+@lru_cache(maxsize=1 << 16)
+def _series(series: Category) -> str:
+    return as_text(with_tags(*split_series(str(series or ""))))
 
 
 def _iso(seconds: Floats) -> Any:

@@ -3,7 +3,8 @@
 import time
 from itertools import chain, repeat
 
-from stream.config.settings import MESSAGE_KEY, parse_names
+from stream.config.settings import MESSAGE_KEY
+from stream.config.syntax import parse_names
 from stream.errors import BadSetting, Failure
 from stream.formats.files import read_events
 from stream.kafka.cluster import Cluster

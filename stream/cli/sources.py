@@ -9,9 +9,9 @@ from threading import Event
 from stream import secrets
 from stream.alerts.tracker import Origin
 from stream.cli.signals import stop_on_signals
-from stream.config.settings import Settings
+from stream.config.settings import MESSAGE_KEY, Settings
 from stream.errors import BadSetting, Failure
-from stream.formats.files import read_events
+from stream.formats.files import read_records
 from stream.formats.records import Records
 from stream.formats.registry import RegistryOutage, Translator
 
@@ -37,15 +37,19 @@ def batches(
     if file:
         return _from_file(file, settings, progress)
     if brokers and topic:
-        return _from_topic(brokers, topic, kafka, Translator(secrets.resolved(registry)), progress)
+        return _from_topic(
+            brokers,
+            topic,
+            kafka,
+            Translator(secrets.resolved(registry), keys=settings.key == MESSAGE_KEY, topic=topic),
+            progress,
+        )
     raise BadSetting("Name a FILE, or give both --brokers and --topic.")
 
 
 def _from_file(file: str, settings: Settings, progress: Progress) -> Batches:
-    origin, offset = Origin(Path(file).name, GROUP), 0
-    for values in read_events(file, exact=[*settings.key_fields, *settings.keep], progress=progress):
-        yield origin, Records.from_file(values, offset)
-        offset += len(values)
+    for records in read_records(file, exact=[*settings.key_fields, *settings.keep], progress=progress):
+        yield Origin(Path(file).name, GROUP), records
 
 
 def _from_topic(brokers: str, topic: str, kafka: dict[str, str], translate: Translator, progress: Progress) -> Batches:

@@ -8,6 +8,7 @@ from stream.config.conditions import NAME, QUOTED, Condition, parse_condition, u
 from stream.errors import BadSetting
 
 FUNCTIONS = ("count", "sum", "mean", "min", "max", "std", "distinct", "share")
+PERCENTILE = re.compile(r"p[1-9]\d?", re.IGNORECASE | re.ASCII)
 CALL = re.compile(
     rf"(?P<function>\w+)\s*(?:\((?P<inside>(?:{QUOTED}|\((?:{QUOTED}|[^()\"'])*\)|[^()\"'])*)\))?"
     r"(?:\s+where\s+(?P<where>.+))?",
@@ -23,6 +24,10 @@ class Aggregate:
     field: str | None = None
     where: Condition = ()
     matching: Condition = ()  # what a share is of
+
+    @property
+    def percent(self) -> int | None:
+        return int(self.function[1:]) if PERCENTILE.fullmatch(self.function) else None
 
     @property
     def fields(self) -> list[str]:
@@ -58,10 +63,14 @@ def _parse(definition: str) -> Formula:
     name, _, text = map(str.strip, definition.partition("="))
     if name and (ratio := RATIO.fullmatch(text)):
         return Ratio(name, unquoted(ratio[1]), unquoted(ratio[2]))
-    if not name or not (call := CALL.fullmatch(text)) or call["function"].lower() not in FUNCTIONS:
+    if (
+        not name
+        or not (call := CALL.fullmatch(text))
+        or not (call["function"].lower() in FUNCTIONS or PERCENTILE.fullmatch(call["function"]))
+    ):
         raise BadSetting(
             f"Cannot read the aggregate {definition!r}. Write it like `bought = sum(amount) where side = buy`, with "
-            f"one of {', '.join(FUNCTIONS)}, or as a ratio of two named ones: `skew = bought / sold`."
+            f"one of {', '.join(FUNCTIONS)}, p1 to p99, or as a ratio of two named ones: `skew = bought / sold`."
         )
     function, inside, where = call["function"].lower(), (call["inside"] or "").strip(), call["where"] or ""
     if function == "share" and inside:

@@ -1,13 +1,13 @@
 """A batch of one partition's records, before decoding."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 import numpy as np
 
-from detectors.arrays import Floats, Ints
+from detectors.arrays import Flags, Floats, Ints
 
 Category = str | int | bool | None
 Document = bytes | dict[str, Any] | None  # a record's value: as it came, already decoded, or a tombstone
@@ -26,23 +26,35 @@ class Fault(StrEnum):
     TOO_MANY_TAGS = "too_many_tags"
     NOT_AS_FORMAT = "not_as_format"
     NEEDS_REGISTRY = "needs_registry"
+    NEEDS_PACKAGE = "needs_package"
     UNKNOWN_SCHEMA = "unknown_schema"
     BAD_SCHEMA = "bad_schema"
     NOT_AS_SCHEMA = "not_as_schema"
     PROCESSING_FAILED = "processing_failed"
 
 
+@dataclass(frozen=True)
+class Reject:
+    offset: int
+    reason: Fault
+    value: bytes
+
+
 @dataclass
 class Records:
     """The callables are only asked when what they give is needed."""
 
-    values: Sequence[bytes | None]
+    values: Sequence[Document]
     offsets: Ints
     timestamps: Callable[[], Floats]  # in seconds
     keys: Callable[[], list[bytes | None]] | None = None
     headers: Callable[[], list[Any]] | None = None  # for each record, None or its pairs of name and value
-    faults: Mapping[int, Fault] = field(default_factory=dict)  # by offset, of those that could not be made JSON
-    originals: Sequence[bytes | None] = ()  # as they were before that, for dead letters
+    stamped: bool = True  # the timestamps are Kafka's
+    decoded: bool = False  # some values are dicts
+    faults: Mapping[int, Fault] = field(default_factory=dict)  # by offset, of those that could not be decoded
+    originals: Sequence[Document] = ()  # as they were before that, for dead letters
+    skipped: Container[int] = ()  # offsets of those that were readable, and are no events
+    silent: Flags | None = None  # those that teach and do not page
 
     def split(self, offset: int) -> tuple["Records", "Records"]:
         """Those before `offset`, and the rest."""
@@ -53,20 +65,22 @@ class Records:
         def sliced(column: Any) -> Any:
             return column and (lambda: column()[part])
 
-        timestamps, keys, headers = map(sliced, (self.timestamps, self.keys, self.headers))
-        return Records(
-            self.values[part], self.offsets[part], timestamps, keys, headers, self.faults, self.originals[part]
+        return replace(
+            self,
+            **{name: sliced(getattr(self, name)) for name in ("timestamps", "keys", "headers")},
+            values=self.values[part],
+            offsets=self.offsets[part],
+            originals=self.originals[part],
+            silent=None if self.silent is None else self.silent[part],
         )
 
+    def reject(self, place: int, reason: Fault, original: bytes | None = None) -> Reject:
+        value = original or (self.originals or self.values)[place]
+        return Reject(int(self.offsets[place]), reason, value if isinstance(value, bytes) else b"")
+
     @classmethod
-    def from_file(cls, values: Sequence[bytes | None], first_offset: int) -> "Records":
-        """A file has no Kafka timestamps, so its records are taken to come one a second."""
+    def from_file(cls, values: Sequence[Document], first_offset: int) -> "Records":
+        """Of bytes, dicts or a `Frame`. A file has no Kafka timestamps, so its records come one a second."""
+        decoded = isinstance(values, list | tuple) and dict in set(map(type, values))
         offsets = np.arange(first_offset, first_offset + len(values))
-        return cls(values, offsets, lambda: offsets.astype(np.float64))
-
-
-@dataclass(frozen=True)
-class Reject:
-    offset: int
-    reason: Fault
-    value: bytes
+        return cls(values, offsets, lambda: offsets.astype(np.float64), stamped=False, decoded=decoded)

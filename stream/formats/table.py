@@ -14,7 +14,7 @@ from stream.config.conditions import Bound, Condition
 from stream.formats.records import LARGEST, Document, Reject
 
 SIGNS: dict[str, Callable[[Floats, float], Any]] = {"<": lt, "<=": le, ">": gt, ">=": ge}
-ROW_MEMBERS = ("places", "offsets", "indexes", "times", "keys", "series", "silent", "numbers")
+ROW_MEMBERS = ("places", "offsets", "indexes", "times", "keys", "series", "silent", "producers", "numbers")
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Table:
     indexes: Ints | None = None  # of each row in its record; None where a record is one row
     series: list[str] | None = None  # where a key has several; see `series_id`
     silent: Flags | None = None  # rows that teach and do not page
+    producers: Ints | None = None  # small numbers for the hosts whose clocks stamped the rows, if not the keys
     documents: Sequence[Document] = ()  # by place: the events, for their kept fields
     rejects: list[Reject] = field(default_factory=list)
     tombstones: int = 0

@@ -13,12 +13,12 @@ import numpy as np
 from detectors.arrays import Floats
 from stream.formats.values import to_number
 
-EPOCH = datetime(1970, 1, 1)
+EPOCH, UTC_ZONE = datetime(1970, 1, 1), ZoneInfo("UTC")
 EARLIEST, LATEST = -6e10, 2.5e11  # a little inside the years 1 to 9999
 
 DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y", "%d.%m.%Y", "%d.%m.%y")
 MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y")
-YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")
+YEAR_FIRST = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%b-%d", "%Y/%b/%d", "%Y %b %d")
 IN_WORDS = ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y")
 DATES = (*YEAR_FIRST, *DAY_FIRST, *MONTH_FIRST, *IN_WORDS, *(date.replace("%b", "%B") for date in IN_WORDS))
 HOURS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H:%M:%S %z", "%H:%M:%S%z", "%H:%M:%S.%f %z")
@@ -72,7 +72,7 @@ def to_time(value: object, zone: ZoneInfo, form: str | None = None) -> float:
     elif math.isnan(number):
         moment = _from_iso(value)
     else:
-        return float(from_epochs(np.array([number]))[0])
+        return from_epoch(number)
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp() if moment else math.nan
 
 
@@ -91,6 +91,11 @@ def at_hours(midnights: Floats, cells: list[object], zone: ZoneInfo) -> Floats:
     return moments
 
 
+def from_epoch(number: float) -> float:
+    size = abs(number)
+    return number / (1 if size < 1e11 else 1e3 if size < 1e14 else 1e6 if size < 1e17 else 1e9)
+
+
 def from_epochs(numbers: Floats) -> Floats:
     """Seconds, milliseconds, microseconds or nanoseconds: whichever gives a date before the year 5000."""
     size = abs(numbers)
@@ -98,15 +103,23 @@ def from_epochs(numbers: Floats) -> Floats:
     return numbers / per_second
 
 
-def from_local(moments: list[datetime], zone: ZoneInfo) -> Floats:
-    local = np.fromiter(map(timedelta.total_seconds, map(sub, moments, repeat(EPOCH))), np.float64, len(moments))
+def in_range(seconds: Floats) -> Floats:
+    return np.where((seconds > EARLIEST) & (seconds < LATEST), seconds, np.nan)
+
+
+def wall_clock(moments: list[datetime]) -> Floats:
+    """Of times with no zone: the seconds since their clock showed the start of 1970."""
+    return np.fromiter(map(timedelta.total_seconds, map(sub, moments, repeat(EPOCH))), np.float64, len(moments))
+
+
+def from_local(local: Floats, zone: ZoneInfo) -> Floats:
     if zone.key == "UTC":
         return local
     # Clocks only change on a quarter of an hour, so one look-up serves all events within it.
-    _, first, quarter = np.unique(local // 900, return_index=True, return_inverse=True)
-    shifts = np.array([(zone.utcoffset(moments[i]) or timedelta()).total_seconds() for i in first])
-    local -= shifts[quarter]
-    return local
+    quarters, quarter = np.unique(np.nan_to_num(in_range(local)) // 900, return_inverse=True)
+    offsets = (zone.utcoffset(EPOCH + timedelta(seconds=900 * start)) for start in quarters.tolist())
+    shifts: Floats = np.array([(offset or timedelta()).total_seconds() for offset in offsets])[quarter]
+    return local - shifts
 
 
 def to_local(seconds: Floats, zone: ZoneInfo) -> Floats:

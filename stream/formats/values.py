@@ -3,8 +3,12 @@
 import json
 import math
 from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
+
+import numpy as np
 
 from stream.formats.records import Category, Document, Fault
 
@@ -18,6 +22,7 @@ KEY_JOINT = "\x1f"  # between the parts of a key; unlike the slash that people s
 
 Path = tuple[str, ...]
 Leaves = dict[str, tuple[Path, Any]]  # by dotted name
+PLAIN = (int, float, bool, type(None), list, dict)
 ABSENT = ((), None)
 
 
@@ -45,13 +50,13 @@ def load_json(record: bytes) -> Any:
     try:
         return json.loads(record)
     except ValueError:
-        raise Unreadable(Fault.NEEDS_REGISTRY if record[:3] == bytes(3) else Fault.NOT_JSON) from None
+        raise Unreadable(Fault.NEEDS_REGISTRY if record[:1] == b"\0" and len(record) >= 5 else Fault.NOT_JSON) from None
     except RecursionError:
         raise Unreadable(Fault.TOO_DEEP) from None
 
 
 def to_json(record: Document) -> bytes | None:
-    return json.dumps(record, default=str).encode() if isinstance(record, dict) else record
+    return json.dumps(record, default=_plain).encode() if isinstance(record, dict) else record
 
 
 def _too_deep(event: dict[str, Any]) -> bool:
@@ -66,11 +71,29 @@ def _too_deep(event: dict[str, Any]) -> bool:
 
 def _leaves(event: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:
     for name, value in event.items():
-        path = (*above, _encodable(name))
+        path = (*above, _encodable(str(name)))
         if isinstance(value, dict) and len(path) < DEEPEST:
             yield from _leaves(value, path)
         else:
-            yield path, _encodable(value) if isinstance(value, str) else value
+            yield (
+                path,
+                _encodable(value) if isinstance(value, str) else value if type(value) in PLAIN else _plain(value),
+            )
+
+
+def _plain(value: Any) -> Any:
+    """What JSON would give for a value of a decoded record."""
+    if isinstance(value, np.generic) and not isinstance(value, np.datetime64):
+        return value.item()
+    if isinstance(value, float | Decimal):
+        return float(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, tuple | set | np.ndarray):
+        return list(value)
+    return None if str(value) in ("NaT", "<NA>") else value.isoformat() if isinstance(value, date) else str(value)
 
 
 def to_number(value: object) -> float:
@@ -96,7 +119,7 @@ def to_scalar(value: object) -> object:
 def to_kept(value: object) -> object:
     """What JSON and MessagePack both carry exactly. A list, or a number too long for them, becomes its JSON text."""
     if isinstance(value, list | dict) or (isinstance(value, int) and not -(2**63) <= value < 2**64):
-        return json.dumps(value)
+        return json.dumps(value, default=_plain)
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -106,7 +129,7 @@ def is_blank(value: object) -> bool:
 
 def to_key(value: object) -> str:
     """Events with no key share the empty one."""
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, default=_plain)
 
 
 def _encodable(text: str) -> str:

@@ -5,7 +5,7 @@ from operator import getitem
 
 import msgspec
 
-from stream.config.settings import parse_names
+from stream.config.syntax import parse_names
 from stream.errors import BadSetting
 from stream.formats import values
 from stream.pipeline.schema import covers

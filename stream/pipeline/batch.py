@@ -9,13 +9,12 @@ from stream.config.settings import Settings
 from stream.formats import values
 from stream.formats.records import Category, Document
 from stream.formats.series import Tags, split_series
+from stream.pipeline.decoding.metrics import VALUE
+from stream.pipeline.fields.names import covers, covers_metric, same_name
 from stream.pipeline.interner import Interner
 from stream.pipeline.kept import kept_fields
 from stream.pipeline.result import Scored
-from stream.pipeline.schema import same_name
 from stream.pipeline.series import SeriesIndex
-
-VALUE = "value"  # the one column of a metric format
 
 
 @dataclass
@@ -29,6 +28,7 @@ class Batch:
     categories: dict[int, Interner] = field(default_factory=dict)  # by column
     functions: list[str] = field(default_factory=list)  # by column, for windows: `mean`, `share` and so on
     series: SeriesIndex | None = None  # if the rows have `sources`
+    unwatched: list[int] = field(default_factory=list)  # columns that are retired or newly ignored, and stay NaN
 
     @property
     def n_groups(self) -> int:
@@ -37,6 +37,11 @@ class Batch:
     def name(self, group: int, column: int) -> str:
         """What settings call this column in rows of this group: `cpu`, or the metric `disk.used_percent`."""
         return column_name(self.series.metric(group) if self.series else "", self.names[column])
+
+    def means(self, wanted: str, group: int, column: int) -> bool:
+        """Whether a name in the settings means this column in rows of this group."""
+        is_metric = self.series is not None and bool(self.series.metric(group))
+        return (covers_metric if is_metric else covers)(wanted, self.name(group, column))
 
     def field_name(self, row: int, column: int) -> str:
         return column_name(self._series(row)[0], self.names[column])

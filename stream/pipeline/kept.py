@@ -5,7 +5,7 @@ from typing import Any
 
 from stream.formats import values
 from stream.formats.records import Document
-from stream.pipeline.schema import covers
+from stream.pipeline.fields.names import covers
 
 
 def kept_fields(document: Document, keep: Sequence[str]) -> dict[str, Any] | None:

@@ -23,6 +23,8 @@ from stream.pipeline.batch import Batch, key_labels
 from stream.pipeline.builder import AlertBuilder
 from stream.pipeline.clock import LEAP_SECONDS, Clock
 from stream.pipeline.decoder import Decoder
+from stream.pipeline.decoding.histograms import Histograms
+from stream.pipeline.fields.names import without_envelope
 from stream.pipeline.interner import Interner
 from stream.pipeline.notices import Notices
 from stream.pipeline.result import BatchResult, Scored
@@ -47,6 +49,7 @@ class Pipeline:
     keys: Interner = field(default_factory=Interner)
     categories: dict[int, Interner] = field(default_factory=dict)  # by column
     series: SeriesIndex = field(default_factory=SeriesIndex)
+    histograms: Histograms = field(default_factory=Histograms)
     windows: Windows = field(default_factory=Windows)
     silence: Silence = field(default_factory=Silence)
     notices: Notices = field(default_factory=Notices)
@@ -54,9 +57,10 @@ class Pipeline:
     memory: int = 0  # bytes of state past which idle keys are evicted; 0 for no limit
 
     def __post_init__(self) -> None:
-        self._decoder = Decoder(self.schema, self.settings)
-        self._plan = Plan(self.schema, self.settings)
-        self._planned = len(self.schema.columns)
+        self._decoder = Decoder(self.schema, self.settings, self.histograms)
+        self._plan, self._planned = Plan(Schema(), Settings(), []), object()
+        if self.settings.span and self.schema.fields:
+            self._current_plan()  # fixes the columns of a restored pipeline before other settings are adopted
 
     @classmethod
     def new(cls, settings: Settings, origin: Origin) -> Self:
@@ -80,7 +84,7 @@ class Pipeline:
             raise ValueError("settings of another shape need a new pipeline")
         self.settings, self.ledger.settings_digest = settings, settings.digest
         self.model.adopt(settings.options, settings.budget, settings.contamination, settings.threshold)
-        self.schema.reconsider(settings)
+        self.schema.reconsider(without_envelope(settings, self.schema.format))
         self.__post_init__()
 
     def fix_normal(self, origin: Origin) -> None:
@@ -88,7 +92,9 @@ class Pipeline:
         self.model.threshold.partitions = origin.partitions
         self.model.freeze()
         self.ledger, self.clock = AlertTracker(origin, self.settings.digest), Clock()
-        self.windows, self.silence, self.notices = Windows(), Silence(), Notices()
+        self.windows, self.silence, self.notices = Windows(columns=self.windows.columns), Silence(), Notices()
+        self.histograms = Histograms()
+        self.__post_init__()
 
     @property
     def now(self) -> float:
@@ -134,17 +140,17 @@ class Pipeline:
 
     def _score(self, batches: Iterator[Batch], flag: bool, result: BatchResult) -> Iterator[BatchResult]:
         """Adds to `result`, and yields what it holds whenever that is large."""
-        builder, cells = AlertBuilder(self.model, self.ledger, self.keys, self.settings, flag, result), 0
+        cells = 0
         for batch in batches:
-            builder.judge(batch)
+            AlertBuilder(self.model, self.ledger, self.keys, self._reading, flag, result).judge(batch)
             if (cells := cells + batch.rows.values.size) >= RESULT_CELLS:
                 yield result.take(batch.about.offsets[-1])
                 cells = 0
 
     def _batches(self, records: Records, result: BatchResult) -> Iterator[Batch]:
         for table in self._decoder.decode(records):
-            self.notices.on_schema(self.schema, self.settings, result)
-            self.notices.on_events(table, self.schema, self.settings, self.events, result)
+            self.notices.on_schema(self.schema, self._reading, result)
+            self.notices.on_table(table, self.schema, self._reading, self.events, result)
             result.rejects += table.rejects
             result.tombstones += table.tombstones
             result.events += len(table)
@@ -159,7 +165,7 @@ class Pipeline:
     def _batches_of(self, table: Table, records: Records, result: BatchResult) -> Iterator[Batch]:
         span = self.settings.span
         if not self.schema.knows_time(self.settings):
-            untimed = Scored(table.offsets, np.full(len(table), np.nan), table.keys)
+            untimed = Scored(table.offsets, np.full(len(table), np.nan), table.keys, indexes=table.indexes)
             result.scored += [] if span else [untimed.part(slice(None))]
             return
         arrivals = self._arrive(table, records, result)
@@ -172,37 +178,62 @@ class Pipeline:
 
     def _arrive(self, table: Table, records: Records, result: BatchResult) -> Arrivals:
         """Filter the rows, number their keys and series, move the clock, and find keys that have gone silent."""
-        settings, span, positions = self.settings, self.settings.span, self.events + np.arange(len(table))
+        settings, positions = self._reading, self.events + np.arange(len(table))
         wanted, slots, sources = table.matches(settings.condition), np.zeros(len(table), np.int64), None
         chosen = table.where(wanted)
         self.notices.on_filter(len(table), len(chosen), result)
         if chosen.keys:
             slots[wanted] = self.keys.slots(chosen.keys, positions[wanted])
         if chosen.series:
+            if not len(self.series.groups):
+                self._start_series()
             sources = np.zeros(len(table), np.int64)
             sources[wanted] = self.series.sources(chosen.series, slots[wanted], positions[wanted])
 
-        times, strays = records.timestamps()[table.places] if table.times is None else table.times, self.clock.strays
-        result.times.append((table.offsets, times))
-        # One event must not move time so far that others become late.
-        now, elapsed = self.clock.advance(times, min(span.grace, LEAP_SECONDS) if span else LEAP_SECONDS)
-        result.strays += self.clock.strays - strays
-        times, local = np.where(np.isnan(times), now, times), to_local(now, ZoneInfo(settings.timezone))
-
+        times, now, elapsed = self._advance_clock(table, records, slots, result)
+        local = to_local(now, ZoneInfo(settings.timezone))
         liveness = self.silence.listen(elapsed, local, slots, settings.shortest_silence, paging=settings.silence)
         self._report_silence(liveness.turns, table.offsets, now, result)
         return Arrivals(table, wanted, positions, times, now, elapsed, local, slots, sources, liveness)
 
+    def _advance_clock(
+        self, table: Table, records: Records, slots: Ints, result: BatchResult
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each row's time, and the clock's time and elapsed time after it."""
+        clock, span, strays = self.clock, self.settings.span, self.clock.strays
+        times, stopped = clock.fallback.times(table, records)
+        result.times.append((table.offsets, times))
+        result.keys.append(table.keys)
+        # One event must not move time so far that others become late.
+        leap = min(span.grace, LEAP_SECONDS) if span else LEAP_SECONDS
+        by_key = table.producers is None or bool(self.settings.key)
+        now, elapsed = clock.advance(times, leap, slots if by_key else table.producers)
+        self.notices.on_times(now, stopped, result)
+        culprit = self.keys.names[clock.culprit] if by_key and clock.culprit < len(self.keys.names) else None
+        self.notices.on_strays(clock.strays - strays, shown(culprit), result)
+        return np.where(np.isnan(times), now, times), now, elapsed
+
+    @property
+    def _reading(self) -> Settings:
+        """The settings, with fields named as the format names them."""
+        return self._decoder.settings
+
     def _rows(self, result: BatchResult) -> RowMaker:
-        return RowMaker(self.settings, self.schema, self.keys, self.series, self.categories, result)
+        return RowMaker(self._reading, self.schema, self.keys, self.series, self.categories, result)
 
     def _current_plan(self) -> Plan:
-        if self._planned != len(self.schema.columns):
-            self._plan, self._planned = Plan(self.schema, self.settings), len(self.schema.columns)
+        if self._planned != (state := (self.schema.format, len(self.schema.columns), len(self.schema.retired))):
+            self._plan, self._planned = Plan(self.schema, self._reading, self.windows.columns), state
         return self._plan
+
+    def _start_series(self) -> None:
+        """From here on baselines and windows belong to series. Those of the keys had mixed them."""
+        if self.events:
+            self.model.forget_sources(np.arange(len(self.keys.names)))
+            self.windows = Windows(columns=self.windows.columns, late=self.windows.late)
 
     def _report_silence(self, turns: Array, offsets: Ints, now: Floats, result: BatchResult) -> None:
         for turn in turns:
             key, row = self.keys.names[turn["slot"]], turn["row"]
-            labels = key_labels(key, self.settings)
+            labels = key_labels(key, self._reading)
             result.alerts.append(self.ledger.silence(turn, shown(key), int(offsets[row]), float(now[row]), labels))

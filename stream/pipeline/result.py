@@ -70,11 +70,12 @@ class BatchResult:
     notes: list[str] = field(default_factory=list)  # for the log
     warnings: list[str] = field(default_factory=list)
     times: list[tuple[Ints, Floats]] = field(default_factory=list)  # the events' offsets and their own times
+    keys: list[list[str] | None] = field(default_factory=list)  # of the same events
     events: int = 0
     tombstones: int = 0
-    filtered: int = 0  # events that did not meet `where`
+    filtered: int = 0  # events that did not meet `where`, and readings and changes that are not watched
     late: int = 0  # events whose window had closed
-    strays: int = 0  # events whose time was over a day off
+    strays: int = 0  # events whose time was far from that of the rest
     windows: int = 0  # closed, one for each key
     retrains: int = 0
     evicted: int = 0

@@ -13,10 +13,11 @@ from stream.formats.table import Table
 from stream.formats.times import to_local
 from stream.pipeline.arrivals import Arrivals
 from stream.pipeline.batch import Batch
+from stream.pipeline.fields.names import among
 from stream.pipeline.interner import Interner
 from stream.pipeline.result import Aggregated, BatchResult, Scored
 from stream.pipeline.roles import Role
-from stream.pipeline.schema import Schema, covers
+from stream.pipeline.schema import Schema
 from stream.pipeline.series import SeriesIndex
 from stream.pipeline.windows.plan import Plan
 from stream.pipeline.windows.windows import Closed, Windows
@@ -39,7 +40,8 @@ class RowMaker:
         if not (self.schema.columns and len(table)):
             self.result.scored.append(about.part(slice(None)))
             return
-        values = self._values(table, arrivals.positions[wanted])
+        unwatched = self._unwatched()
+        values = self._values(table, arrivals.positions[wanted], unwatched)
         rows = Rows(arrivals.elapsed[wanted], arrivals.local[wanted], arrivals.slots[wanted], values)
         rows.silent = table.silent
         if arrivals.sources is not None:
@@ -48,10 +50,11 @@ class RowMaker:
         yield Batch(
             rows,
             about,
-            self.schema.columns,
+            list(self.schema.columns),
             lambda row: table.documents[table.places[row]],
             self.categories,
             series=None if rows.sources is None else self.series,
+            unwatched=unwatched,
         )
 
     def of_windows(self, closings: Iterator[Closed], windows: Windows, plan: Plan, span: Span) -> Iterator[Batch]:
@@ -73,15 +76,19 @@ class RowMaker:
             if unscored < len(about):
                 whole = slice(unscored, None)
                 latest = windows.latest_of(closed.offsets[whole, 1])
-                yield Batch(rows[whole], about.part(whole), names, latest, functions=plan.functions, series=series)
+                yield Batch(rows[whole], about.part(whole), names, latest, {}, plan.functions, series, plan.unwatched)
 
-    def _values(self, table: Table, positions: Ints) -> Floats:
+    def _values(self, table: Table, positions: Ints, unwatched: list[int]) -> Floats:
         """The table's numbers, with the codes of its categories."""
-        set_aside = (*self.settings.keep, *self.settings.ignore)
-        for j, name in enumerate(self.schema.columns):
+        for name, j in self.schema.scored.items():
             if self.schema.fields[name].role is Role.CATEGORY:
                 codes = self.categories.setdefault(j, Interner()).slots(table.cells[name], positions)
                 table.numbers[:, j] = np.where(codes, codes, np.nan)
-            if any(covers(each, name) for each in set_aside):
-                table.numbers[:, j] = np.nan  # it was scored before these settings were adopted
+        table.numbers[:, unwatched] = np.nan
         return table.numbers
+
+    def _unwatched(self) -> list[int]:
+        set_aside, retired = (*self.settings.keep, *self.settings.ignore), self.schema.retired
+        if not (set_aside or retired):
+            return []
+        return [j for j, name in enumerate(self.schema.columns) if name in retired or among(name, set_aside)]

@@ -5,6 +5,7 @@ from stream.pipeline.pipeline import Pipeline
 from stream.state import container, format1
 from stream.state.sections.alerts import ALERTS
 from stream.state.sections.clock import CLOCK
+from stream.state.sections.histograms import HISTOGRAMS
 from stream.state.sections.model import MODEL
 from stream.state.sections.names import NAMES
 from stream.state.sections.notices import NOTICES
@@ -25,6 +26,7 @@ def save(pipeline: Pipeline) -> bytes:
         | CLOCK.write(pipeline.clock)
         | NAMES.write((pipeline.keys, pipeline.categories))
         | SERIES.write(pipeline.series)
+        | HISTOGRAMS.write(pipeline.histograms)
         | WINDOWS.write(pipeline.windows)
         | SILENCE.write(pipeline.silence)
         | NOTICES.write(pipeline.notices)
@@ -46,6 +48,7 @@ def restore(saved: bytes) -> Pipeline:
         "keys": keys,
         "categories": categories,
         "series": SERIES.read(stored),
+        "histograms": HISTOGRAMS.read(stored),
         "windows": WINDOWS.read(stored),
         "silence": SILENCE.read(stored),
         "notices": NOTICES.read(stored),

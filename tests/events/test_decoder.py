@@ -8,6 +8,7 @@ import pytest
 from stream.config.settings import Settings
 from stream.errors import BadSetting
 from stream.formats.records import Records
+from stream.pipeline.checks import check
 from stream.pipeline.decoder import Decoder
 from stream.pipeline.schema import SAMPLE, Schema
 from tests.support.streams import START
@@ -90,4 +91,4 @@ def test_keys_stay_exact():
 def test_a_misspelled_key_is_refused():
     decoder = taught(lambda i: {"host": "a"}, key="hots")
     with pytest.raises(BadSetting, match=r"'hots'.*host"):
-        decoder.schema.check(decoder.settings)
+        check(decoder.schema, decoder.settings)

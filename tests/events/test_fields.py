@@ -11,6 +11,7 @@ from stream.config.settings import Settings
 from stream.errors import BadSetting
 from stream.formats import values
 from stream.formats.records import Records
+from stream.pipeline.checks import check
 from stream.state import snapshot
 from tests.support.streams import START, events, new_pipeline, replay
 
@@ -21,6 +22,7 @@ def spiked(rng, n=1500, at=1400):
 
 def times_read(texts, **settings):
     run = replay([json.dumps({"Time Stamp": text, "v": 1.5}).encode() for text in texts], **settings)
+    check(run.pipeline.schema, run.pipeline.settings)
     return np.concatenate([scored.times for scored in run.outcomes[0].scored])
 
 
@@ -37,6 +39,7 @@ def times_read(texts, **settings):
         "%d/%b/%Y:%H:%M:%S %z",
         "%Y-%m-%d %H:%M:%S UTC",
         "%Y%m%d%H%M%S",
+        "%Y-%b-%d %H:%M",
     ],
 )
 def test_other_spellings_of_dates(form):

@@ -93,7 +93,9 @@ def test_a_window_alone_summarises_each_field(rng):
     n = 300
     ms, ok, zone = rng.normal(80, 5, n), rng.random(n) < 0.9, np.tile(["a", "a", "b"], 100)
     run = replay(timed(range(n), ms=ms, ok=ok, zone=zone, request_id=range(n)), window=60.0)
-    assert run.windows[None, START + 120] == pytest.approx(
+    found = run.windows[None, START + 120]
+    assert found.pop("ms.p95") == pytest.approx(np.quantile(ms[60:120], 0.95), rel=0.01)
+    assert found == pytest.approx(
         {
             "count": 60,
             "ms.mean": ms[60:120].mean(),
@@ -108,7 +110,7 @@ def test_a_window_alone_summarises_each_field(rng):
 
 def test_default_aggregates_can_be_ignored(rng):
     run = replay(timed(range(0, 3000, 10), ms=rng.normal(80, 5, 300)), window=60.0, ignore=("count", "ms.max"))
-    assert list(run.windows[None, START + 1200]) == ["ms.mean"]
+    assert list(run.windows[None, START + 1200]) == ["ms.mean", "ms.p95"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
-"""Files as batches of JSON events, the same bytes whether they are published or replayed."""
+"""Files as batches of records, which lead to the same alerts whether they are published or replayed."""
 
-from stream.formats.files.reader import read_events
+from stream.formats.files.reader import read_events, read_records
 
-__all__ = ["read_events"]
+__all__ = ["read_events", "read_records"]

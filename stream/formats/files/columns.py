@@ -1,5 +1,6 @@
-"""Builds JSON text a column at a time, in Arrow arrays of strings."""
+"""From Arrow arrays to numpy, and to JSON text, a column at a time."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -8,6 +9,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from detectors.arrays import Array, Floats, Ints
 
 Column: TypeAlias = Any  # a pyarrow.Array; pyarrow ships no types
 TEXT = pa.large_string()
@@ -59,3 +62,41 @@ def json_objects(members: Mapping[str, Column]) -> Column:
 def to_records(objects: Column) -> list[bytes]:
     records: list[bytes] = objects.cast(pa.large_binary()).to_pylist()
     return records
+
+
+def json_values(encoded: Column) -> list[Any]:
+    text = as_one_text(encoded, ",")[0].as_py()
+    parsed: list[Any] = json.loads(f"[{text}]", parse_int=lambda digits: int(digits) if len(digits) < 400 else None)
+    return parsed
+
+
+def dictionary(column: Column) -> tuple[Column, Ints]:
+    """The distinct values, null among them, and the position of each row's."""
+    coded = pc.dictionary_encode(column, null_encoding="encode")
+    return coded.dictionary, _buffer(coded.indices, np.int32).astype(np.int64)
+
+
+def to_floats(column: Column) -> Floats:
+    """Of a float64 column, with NaN for null."""
+    return _with_nulls(column, _buffer(column, np.float64))
+
+
+def to_seconds(column: Column, *, zoned: bool) -> Floats | None:
+    """Of timestamps or ISO 8601 text, to the microsecond. None if any cell is not such a time."""
+    try:
+        column = column.cast(pa.timestamp("ns", "UTC" if zoned else None))
+    except pa.ArrowInvalid:
+        return None
+    seconds, nanoseconds = np.divmod(_buffer(column, np.int64), 10**9)
+    return _with_nulls(column, seconds + (nanoseconds + 500) // 1000 / 1e6)
+
+
+def _buffer(column: Column, dtype: Any) -> Array:
+    """Unlike `to_numpy`, this does not import pandas."""
+    return np.frombuffer(column.buffers()[1] or b"", dtype)[column.offset : column.offset + len(column)]
+
+
+def _with_nulls(column: Column, numbers: Floats) -> Floats:
+    if not column.null_count:
+        return numbers
+    return np.where(_buffer(column.is_valid().cast(pa.uint8()), np.uint8), numbers, np.nan)

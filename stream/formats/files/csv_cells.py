@@ -2,12 +2,27 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import Any
 
 import msgspec
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream.formats.files.columns import NEEDS_ESCAPE, Column, as_one_text, concatenate, json_strings, literal, patch
+from detectors.arrays import Floats, Ints
+from stream.formats.files.columns import (
+    NEEDS_ESCAPE,
+    Column,
+    as_one_text,
+    concatenate,
+    dictionary,
+    json_strings,
+    json_values,
+    literal,
+    patch,
+    to_floats,
+    to_seconds,
+)
 from stream.formats.files.numbers import NUMBER_LIKE, PLAIN_NUMBER, json_number
 
 # Case matters, and some markers are absent: NA is a region, None a category, Nan a name and INF a log level.
@@ -26,6 +41,32 @@ class ColumnFormat:
     name: str
     exact: bool
     decimal_mark: str | None
+
+
+class CsvColumn:
+    def __init__(self, cells: Column, column: ColumnFormat) -> None:
+        self.cells, self.format = cells, column
+        if not (column.decimal_mark or column.exact) and self.numbers is None:
+            self.coded  # noqa: B018 - a number that reads two ways is refused while the file is being read
+
+    @cached_property
+    def coded(self) -> tuple[list[Any], Ints]:
+        distinct, codes = dictionary(self.cells)
+        return json_values(encode_column(distinct, self.format)), codes
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        mark = self.format.decimal_mark
+        if self.format.exact or not _all_simple_numbers(self.cells, mark):
+            return None
+        return to_floats(self._filled(_with_points(self.cells, mark)).cast(pa.float64()))
+
+    def seconds(self, *, zoned: bool) -> Floats | None:
+        return to_seconds(self._filled(self.cells), zoned=zoned)
+
+    def _filled(self, cells: Column) -> Column:
+        filled = pc.binary_length(cells).cast("bool")
+        return pc.if_else(filled, cells, pa.nulls(len(cells), cells.type)) if filled.false_count else cells
 
 
 def encode_cell(cell: str, decimal_mark: str | None) -> bytes:

@@ -1,4 +1,4 @@
-"""CSV rows as JSON objects.
+"""CSV rows as frames.
 
 Arrow parses blocks of whole records. It can neither skip a space before a quote nor recover from a quote that never
 closes, so the rare lines with such quotes, and cells that span lines, go through the csv module first. Arrow's own
@@ -8,18 +8,21 @@ streaming reader is not used: it reads far ahead on a thread that cannot be stop
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from stream.formats.files.columns import TEXT, json_objects, text_column, to_records
-from stream.formats.files.csv_cells import encode_column
+from stream.formats.files.csv_cells import CsvColumn, encode_column
 from stream.formats.files.csv_layout import HEAD_LINES, Layout, find_layout
+from stream.formats.frame import Frame
+from stream.formats.values import MOST_FIELDS
 
 _TOTALS = re.compile(rb'[ "]*(grand )?(totals?|sum):?[ "]*[,;\t|]', re.IGNORECASE)
 
@@ -31,7 +34,7 @@ class _Block:
     unfinished: list[bytes] = field(default_factory=list)  # lines whose meaning depends on what follows
 
 
-def read_csv(blocks: Iterable[bytes], exact: Collection[str]) -> Iterator[list[bytes]]:
+def read_csv(blocks: Iterable[bytes], exact: Collection[str]) -> Iterator[Sequence[bytes]]:
     """Yield the records in blocks of whole lines."""
     line_blocks = map(_lines, blocks)
     head: list[bytes] = []
@@ -44,8 +47,8 @@ def read_csv(blocks: Iterable[bytes], exact: Collection[str]) -> Iterator[list[b
     block = _Block()
     for lines in chain([head[layout.lines_before_data :]], line_blocks):
         block = _group(block.unfinished + lines, layout, at_end=False)
-        yield _encode(block, layout)
-    yield _encode(_group(block.unfinished, layout, at_end=True), layout)
+        yield _frame(block, layout)
+    yield _frame(_group(block.unfinished, layout, at_end=True), layout)
 
 
 def _lines(block: bytes) -> list[bytes]:
@@ -109,18 +112,30 @@ def _write_row(cells: list[str], delimiter: str) -> bytes:
     return text.getvalue().encode()
 
 
-def _encode(block: _Block, layout: Layout) -> list[bytes]:
-    records: list[bytes] = []
-    if block.rows:
-        table, ragged = _parse(block.rows, layout)
-        if table.num_rows:
-            columns = zip(layout.columns, table.columns, strict=False)
-            records = to_records(json_objects({c.name: encode_column(cells.chunk(0), c) for c, cells in columns}))
-        for position in ragged:
-            records.insert(position, block.rows[position])
-    for position, raw in block.broken.items():
-        records.insert(position, raw)
-    return records
+def _frame(block: _Block, layout: Layout) -> Sequence[bytes]:
+    if not block.rows:
+        return list(block.broken.values())
+    table, ragged = _parse(block.rows, layout)
+    count, broken = len(block.rows) + len(block.broken), block.broken
+    if ragged or broken:  # each stands as a row of empty cells
+        places = np.delete(np.arange(count), list(broken)).tolist()
+        broken = dict(sorted((broken | {places[i]: block.rows[i] for i in ragged}).items()))
+        rows, empty = (
+            iter(np.delete(np.arange(len(block.rows)), ragged).tolist()),
+            _write_row([""] * layout.width, layout.delimiter),
+        )
+        table, _ = _parse([empty if place in broken else block.rows[next(rows)] for place in range(count)], layout)
+    columns = {
+        each.name: CsvColumn(cells.chunk(0), each) for each, cells in zip(layout.columns, table.columns, strict=False)
+    }
+
+    def encode(start: int, stop: int) -> list[bytes]:
+        return to_records(
+            json_objects({name: encode_column(c.cells[start:stop], c.format) for name, c in columns.items()})
+        )
+
+    frame = Frame(columns, encode, range(count), broken)
+    return frame if len(columns) <= MOST_FIELDS else list(frame)
 
 
 def _parse(rows: list[bytes], layout: Layout) -> tuple[Any, list[int]]:

@@ -3,13 +3,18 @@
 import codecs
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from gzip import BadGzipFile
 from itertools import chain
 
 from stream.errors import Failure
+from stream.formats.files import otlp_frames
 from stream.formats.files.json_values import read_json_values
 from stream.formats.files.source import CHUNK_BYTES, Source, open_source, whole_lines
+from stream.formats.known import METRIC_FORMATS, recognise
+from stream.formats.records import Records
+
+Progress = Callable[[float], None]
 
 BATCH_RECORDS = 8192
 BATCH_BYTES = 4 << 20
@@ -28,15 +33,25 @@ _OTHER_FORMATS = {
 }
 
 
-def read_events(
-    path: str, *, exact: Collection[str] = (), progress: Callable[[float], None] | None = None
-) -> Iterator[list[bytes]]:
-    """Yield the data records of a CSV, JSON Lines or Parquet file, or of `-`, as JSON, in order and in batches.
+def read_records(path: str, *, exact: Collection[str] = (), progress: Progress | None = None) -> Iterator[Records]:
+    """As `read_events`, for a pipeline: the rows of a CSV or Parquet file stay columns."""
+    offset = 0
+    for values in _read_batches(path, exact, progress):
+        yield Records.from_file(values, offset)
+        offset += len(values)
+
+
+def read_events(path: str, *, exact: Collection[str] = (), progress: Progress | None = None) -> Iterator[list[bytes]]:
+    """Yield the data records of a file, or of `-`, in order and in batches. A row of CSV or Parquet is JSON.
 
     An unreadable record keeps its place, as its raw bytes, so that a record's position is its offset. CSV columns
     named in `exact` stay strings. `progress` gets the fraction done, if the size is known. Raises `Failure`, while
     iterating, if the file as a whole cannot be read.
     """
+    return (list(batch) for rows in _read_batches(path, exact, progress) for batch in _batches(list(rows)))
+
+
+def _read_batches(path: str, exact: Collection[str], progress: Progress | None) -> Iterator[Sequence[bytes]]:
     name = "standard input" if path == "-" else path
     try:
         with open_source(path) as source:
@@ -56,7 +71,7 @@ def read_events(
         raise Failure(f"Cannot read {name}: {error.strerror or error}. Check the path and its permissions.") from error
 
 
-def _read(source: Source, exact: Collection[str]) -> Iterator[list[bytes]]:
+def _read(source: Source, exact: Collection[str]) -> Iterator[Sequence[bytes]]:
     chunks = source.chunks()
     head = _read_head(chunks)
     chunks = chain([head], chunks)
@@ -71,9 +86,11 @@ def _read(source: Source, exact: Collection[str]) -> Iterator[list[bytes]]:
         from stream.formats.files.parquet import read_parquet
 
         return read_parquet(source, chunks)
-    if _JSON_ACROSS_LINES.match(head):
+    if otlp_frames.begin(head):
+        return otlp_frames.read(chunks)
+    if _JSON_ACROSS_LINES.match(head) and not _has_metric_line(head, 1):
         return read_json_values(chunks)
-    if _has_json_line(head):
+    if _has_json_line(head) or _has_metric_line(head, _OPENING_LINES):
         return (list(filter(bytes.strip, block.splitlines())) for block in whole_lines(chunks))
     from stream.formats.files.csv_rows import read_csv
 
@@ -94,8 +111,14 @@ def _has_json_line(head: bytes) -> bool:
     return any(map(_JSON_LINE.match, head.lstrip().splitlines()[:_OPENING_LINES]))
 
 
-def _batches(records: list[bytes]) -> Iterator[list[bytes]]:
-    if len(records) > BATCH_RECORDS or (len(records) > 1 and sum(map(len, records)) > BATCH_BYTES):
+def _has_metric_line(head: bytes, lines: int) -> bool:
+    opening = [line for line in head.splitlines()[:100] if line.strip() and not line.startswith(b"#")][:lines]
+    return any(recognise(line) in METRIC_FORMATS for line in opening)
+
+
+def _batches(records: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    large = isinstance(records, list) and len(records) > 1 and sum(map(len, records)) > BATCH_BYTES
+    if large or len(records) > BATCH_RECORDS:
         middle = len(records) // 2
         yield from _batches(records[:middle])
         yield from _batches(records[middle:])

@@ -1,24 +1,24 @@
-"""Protobuf records as JSON, from the registry's descriptors and with no generated classes."""
+"""Protobuf records, from the registry's descriptors and with no generated classes."""
 
 import base64
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
-from importlib import import_module
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
 
 from stream.formats.records import Fault
 from stream.formats.registry.client import Source
-from stream.formats.registry.translator import ToJson
+from stream.formats.registry.descriptors import built_in, descriptors
 from stream.formats.values import Unreadable
 
 Convert = Callable[[Any], Any]
+
+OWN_FILE = "isowatch_record.proto"
 
 WELL_KNOWN: dict[str, Convert] = {
     "google.protobuf.Timestamp": lambda stamp: stamp.seconds + stamp.nanos / 1e9,
@@ -30,16 +30,13 @@ WELL_KNOWN: dict[str, Convert] = {
 }
 
 
-def reader(source: Source) -> ToJson:
+def reader(source: Source) -> Callable[[bytes], Any]:
     pool = descriptor_pool.DescriptorPool()
     try:
-        for name, text in (*source.references.items(), ("the record's own schema", source.text)):
-            file = FileDescriptorProto.FromString(base64.b64decode(text, validate=True))
-            file.name = name
+        for file in descriptors(source.references | {OWN_FILE: source.text}):
             _add(pool, file)
-    except (DecodeError, ValueError, TypeError, KeyError, ImportError):
+    except (DecodeError, ValueError, TypeError, KeyError):
         raise Unreadable(Fault.BAD_SCHEMA) from None
-    encode = msgspec.json.Encoder().encode
 
     @cache
     def message_at(indexes: tuple[int, ...]) -> tuple[Any, Convert]:
@@ -51,12 +48,12 @@ def reader(source: Source) -> ToJson:
         descriptor = pool.FindMessageTypeByName(".".join(filter(None, names)))
         return message_factory.GetMessageClass(descriptor).FromString, _message(descriptor, {})
 
-    def to_json(payload: bytes) -> bytes:
+    def read(payload: bytes) -> Any:
         indexes, start = _indexes(payload) if payload[0] else ((0,), 1)
         parse, convert = message_at(indexes)
-        return encode(convert(parse(payload[start:])))
+        return convert(parse(payload[start:]))
 
-    return to_json
+    return read
 
 
 def _add(pool: Any, file: FileDescriptorProto) -> None:
@@ -64,17 +61,8 @@ def _add(pool: Any, file: FileDescriptorProto) -> None:
         try:
             pool.FindFileByName(name)
         except KeyError:
-            _add(pool, _built_in(name))
+            _add(pool, built_in(name))
     pool.Add(file)
-
-
-def _built_in(name: str) -> FileDescriptorProto:
-    """The registry lists no reference for Google's and Confluent's own files. Their packages carry them."""
-    module = name.removesuffix(".proto").replace("/", ".") + "_pb2"
-    if not module.startswith(("google.protobuf.", "google.type.", "confluent.")):
-        raise KeyError(name)
-    package = "confluent_kafka.schema_registry." if module.startswith("confluent.") else ""
-    return FileDescriptorProto.FromString(import_module(package + module).DESCRIPTOR.serialized_pb)
 
 
 def _indexes(payload: bytes) -> tuple[tuple[int, ...], int]:
@@ -97,7 +85,11 @@ def _message(descriptor: Any, known: dict[str, Convert]) -> Convert:
         return attrgetter("value")
     if found := WELL_KNOWN.get(descriptor.full_name) or known.get(descriptor.full_name):
         return found
-    plain = [f.name for f in descriptor.fields if not (f.has_presence or f.is_repeated or f.enum_type)]
+    plain = [
+        f.name
+        for f in descriptor.fields
+        if not (f.has_presence or f.is_repeated or f.enum_type or f.type == f.TYPE_BYTES)
+    ]
     plain = plain if len(plain) > 1 else []  # for one name, `attrgetter` gives no tuple
     read_plain = attrgetter(*plain) if plain else lambda _: ()
     others: list[tuple[str, bool, Convert]] = []
@@ -126,4 +118,6 @@ def _single(field: Any, known: dict[str, Convert]) -> Convert:
     if field.enum_type:
         names = {value.number: value.name for value in field.enum_type.values}
         return lambda number: names.get(number, number)
+    if field.type == field.TYPE_BYTES:
+        return lambda value: base64.b64encode(value).decode()
     return _message(field.message_type, known) if field.message_type else lambda value: value

@@ -8,8 +8,10 @@ from detectors.arrays import Flags, Floats
 from stream.config.conditions import Match, forms
 from stream.config.formulas import Aggregate, Formula, Ratio
 from stream.config.settings import Settings
+from stream.formats.known import METRIC_FORMATS
 from stream.formats.table import Table
-from stream.pipeline.roles import Role
+from stream.pipeline.fields.names import among
+from stream.pipeline.roles import HTTP_STATUS, LATENCY, Role
 from stream.pipeline.schema import Schema
 from stream.pipeline.windows.panes import COUNT, LEAST, MOST, SQUARES, SUM
 
@@ -21,11 +23,16 @@ FEW = 1 / 4  # of a key's usual events; an average of fewer is too noisy to hold
 class Plan:
     """As the schema grows, formulas and series are only ever appended."""
 
-    def __init__(self, schema: Schema, settings: Settings) -> None:
+    def __init__(self, schema: Schema, settings: Settings, columns: list[int]) -> None:
+        """`columns` are the formulas that have a column in the model. Those that are newly watched are appended."""
         self.formulas: tuple[Formula, ...] = settings.formulas or tuple(_summary(schema))
         self.aggregates = [formula for formula in self.formulas if isinstance(formula, Aggregate)]
-        self.scored = [formula for formula in self.formulas if formula.name not in settings.ignore]
+        watched = [_is_watched(formula, schema, settings) for formula in self.formulas]
+        columns += [i for i, wanted in enumerate(watched) if wanted and i not in columns]
+        self.scored = [self.formulas[i] for i in columns]
+        self.unwatched = [j for j, i in enumerate(columns) if not watched[i]]
         self.functions = [formula.function if isinstance(formula, Aggregate) else "ratio" for formula in self.scored]
+        self.percentiles = [aggregate for aggregate in self.aggregates if aggregate.percent]
         self.distinct = [aggregate for aggregate in self.aggregates if aggregate.function == "distinct"]
         sources: dict[Aggregate, int] = {}
         self.series_of = {
@@ -35,32 +42,33 @@ class Plan:
         }
         self.sources, self.keeps = list(sources), bool(settings.keep)
 
-    def series(self, events: Table) -> Floats:
+    def series(self, table: Table) -> Floats:
         """As (series, event), NaN where an event does not count. The built-in ones are left to be filled."""
-        series = np.empty((BUILT_IN + len(self.sources), len(events)))
+        series = np.empty((BUILT_IN + len(self.sources), len(table)))
         for row, source in zip(series[BUILT_IN:], self.sources, strict=True):
             if source.function == "share":
-                row[:] = events.matches(source.matching)
+                row[:] = table.matches(source.matching)
             elif source.field:
-                row[:] = (
-                    np.where(events.has(source.field), 1, np.nan) if source.function else events.number(source.field)
-                )
+                row[:] = np.where(table.has(source.field), 1, np.nan) if source.function else table.number(source.field)
             else:
                 row[:] = 1
             if source.where:
-                row[~events.matches(source.where)] = np.nan
+                row[~table.matches(source.where)] = np.nan
         return series
 
-    def values(self, moments: Floats, distinct: dict[str, Floats]) -> Floats:
+    def values(self, moments: Floats, sketched: dict[str, Floats]) -> Floats:
         """Of the scored formulas, as (window, formula). NaN where one has no value, as for a ratio to nothing."""
-        found = dict(distinct)
+        found = dict(sketched)
+        for aggregate in self.percentiles:
+            own = moments[:, self.series_of[aggregate.name]]
+            found[aggregate.name] = found[aggregate.name].clip(own[:, LEAST], own[:, MOST])
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             for aggregate in self.aggregates:
                 if aggregate.name not in found:
                     found[aggregate.name] = _value(aggregate.function, moments[:, self.series_of[aggregate.name]])
             columns = [found[f.above] / found[f.below] if isinstance(f, Ratio) else found[f.name] for f in self.scored]
         values = np.stack(columns, axis=1) if columns else np.zeros((len(moments), 0))
-        values[~(abs(values) < 1e150)] = np.nan
+        values[~(abs(values) < 1e150)] = values[:, self.unwatched] = np.nan
         return values
 
     def supports(self, moments: Floats) -> Floats:
@@ -83,16 +91,24 @@ class Plan:
 
 
 def _summary(schema: Schema) -> Iterator[Aggregate]:
-    yield Aggregate("count", "count")
+    if schema.format not in METRIC_FORMATS:  # an agent's interval decides how many readings a series has
+        yield Aggregate("count", "count")
     for name in schema.columns:
-        found = schema.fields[name]
+        found = schema.retired.get(name) or schema.fields[name]
         if found.role is Role.NUMBER:
-            yield from (Aggregate(f"{name}.{function}", function, name) for function in ("mean", "max"))
+            functions = ("mean", "max", "p95") if found.why == LATENCY else ("mean", "max")
+            yield from (Aggregate(f"{name}.{function}", function, name) for function in functions)
             continue
         for value in found.common:
             yield Aggregate(f"{name}.share({value})", "share", matching=(Match(name, forms(value)),))
-        if found.common != ["true"]:
+        if found.common != ["true"] and found.why != HTTP_STATUS:
             yield Aggregate(f"{name}.distinct", "distinct", name)
+
+
+def _is_watched(formula: Formula, schema: Schema, settings: Settings) -> bool:
+    summarised = formula.fields if isinstance(formula, Aggregate) and not settings.formulas else []
+    set_aside = any(name in schema.retired or among(name, settings.ignore) for name in summarised)
+    return not set_aside and formula.name not in settings.ignore
 
 
 def _source(aggregate: Aggregate) -> Aggregate | None:

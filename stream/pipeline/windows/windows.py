@@ -13,6 +13,7 @@ from stream.pipeline.arrivals import Arrivals
 from stream.pipeline.clock import LONGEST_PAUSE
 from stream.pipeline.windows.distinct import Distinct, hashed, ranges
 from stream.pipeline.windows.panes import COUNT, LEAST, MOST, Panes
+from stream.pipeline.windows.percentiles import Percentiles
 from stream.pipeline.windows.plan import OFFSET, PROMISE, RESUMES, Plan
 
 MOST_MERGED = 1 << 17  # cells at a time, which bounds memory when many sliding windows close at once
@@ -40,9 +41,10 @@ class Windows:
 
     panes: Panes = field(default_factory=Panes)
     distinct: dict[str, Distinct] = field(default_factory=dict)
-    usual: Floats = field(
-        default_factory=lambda: np.zeros((0, 0))
-    )  # by slot: count and values of its last whole window
+    percentiles: dict[int, Percentiles] = field(default_factory=dict)  # by the plan's series
+    columns: list[int] = field(default_factory=list)  # see `Plan`
+    # By slot: the count and values of its last whole window.
+    usual: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     latest: dict[int, bytes | None] = field(default_factory=dict)  # by offset, each cell's last record
     now: float = np.inf
     first_open: int = 0
@@ -60,13 +62,15 @@ class Windows:
         series[OFFSET], series[RESUMES] = arrivals.table.offsets, arrivals.liveness.resumes
         series[PROMISE] = np.minimum(arrivals.times + arrivals.liveness.patience, 1e100)
         panes = (arrivals.times // span.step).astype(np.int64)
+        # A snapshot's rows all bear the time at which it was taken.
+        counted = arrivals.wanted if arrivals.table.silent is None else arrivals.wanted & ~arrivals.table.silent
         setbacks = np.flatnonzero(np.diff(arrivals.now, prepend=self.now) < 0).tolist()
         for start, stop in pairwise(sorted({0, *setbacks, len(panes)})):
             now = arrivals.now[start:stop]
             if start in setbacks:
                 self._begin(now[0], span)
             first_open = np.maximum((now - span.grace) // span.step, self.first_open).astype(np.int64)
-            wanted, in_time = arrivals.wanted[start:stop], panes[start:stop] >= first_open
+            wanted, in_time = counted[start:stop], panes[start:stop] >= first_open
             self.late += int(np.count_nonzero(wanted & ~in_time & (arrivals.times[start:stop] > now - DAY)))
             self._fill(arrivals, plan, panes, series, start + np.flatnonzero(wanted & in_time))
             self.now = float(now[-1])
@@ -117,10 +121,13 @@ class Windows:
         cells = self.panes.add(
             panes[rows], arrivals.baseline_slots[rows], series if everything else series.take(rows, axis=1)
         )
-        if plan.keeps and arrivals.table.documents:
+        if plan.keeps and len(arrivals.table.documents):
             last = rows[self.panes.moments[cells, OFFSET, MOST] == arrivals.table.offsets[rows]]
             records = (to_json(arrivals.table.documents[place]) for place in arrivals.table.places[last].tolist())
             self.latest.update(zip(arrivals.table.offsets[last].tolist(), records, strict=True))
+        for j in {plan.series_of[aggregate.name] for aggregate in plan.percentiles}:
+            present = ~np.isnan(series[j, rows])
+            self.percentiles.setdefault(j, Percentiles()).add(cells[present], series[j, rows[present]])
         for aggregate in plan.distinct:
             events, name, counted = arrivals.table, aggregate.field or "", np.zeros(len(panes), bool)
             counted[rows] = True
@@ -137,10 +144,7 @@ class Windows:
             begins = np.r_[True, (np.diff(windows) != 0) | (np.diff(slots) != 0)]
             windows, slots, groups = windows[begins], slots[begins], begins.cumsum() - 1
             moments = self.panes.merged(cells, groups)
-            moments = widened(moments, max(plan.series_of.values()) + 1, axis=1)
-            distinct = {
-                a.name: self.distinct.setdefault(a.name, Distinct()).counts(cells, groups) for a in plan.distinct
-            }
+            moments = widened(moments, max(plan.series_of.values(), default=0) + 1, axis=1)
             closed = Closed(
                 closers=offsets[first_open.searchsorted(windows, "right")],
                 ends=(windows + 1).astype(np.float64) * span.step,
@@ -148,7 +152,7 @@ class Windows:
                 slots=slots,
                 counts=moments[:, OFFSET, COUNT].astype(np.int64),
                 offsets=moments[:, OFFSET, (LEAST, MOST)].astype(np.int64),
-                values=plan.values(moments, distinct),
+                values=plan.values(moments, dict(self._sketched(cells, groups, plan))),
                 supports=plan.supports(moments),
                 partial=int(windows.searchsorted(self.first_whole)),
             )
@@ -156,6 +160,13 @@ class Windows:
             yield closed
         self.first_open = int(first_open[-1])
         self._retain(self.panes.used["pane"] + span.panes > self.first_open)
+
+    def _sketched(self, cells: Ints, groups: Ints, plan: Plan) -> Iterator[tuple[str, Floats]]:
+        for each in plan.distinct:
+            yield each.name, self.distinct.setdefault(each.name, Distinct()).counts(cells, groups)
+        for each in plan.percentiles:
+            sketch = self.percentiles.setdefault(plan.series_of[each.name], Percentiles())
+            yield each.name, sketch.of(cells, groups, each.percent or 0)
 
     def _members(self, first: int, last: int, span: Span) -> Iterator[tuple[Ints, Ints]]:
         """Each window from `first` to `last` paired with each of its cells, by window, key and pane."""
@@ -195,5 +206,6 @@ class Windows:
     def _retain(self, wanted: Flags) -> None:
         if not wanted.all():
             numbers = self.panes.retain(wanted)
-            for distinct in self.distinct.values():
-                distinct.renumber(numbers)
+            sketches: list[Distinct | Percentiles] = [*self.distinct.values(), *self.percentiles.values()]
+            for sketch in sketches:
+                sketch.renumber(numbers)

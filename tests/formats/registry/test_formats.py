@@ -40,7 +40,7 @@ def translated(registry, *values):
 
 def as_events(records):
     assert not records.faults
-    return list(map(json.loads, records.values))
+    return [json.loads(value) if isinstance(value, bytes) else value for value in records.values]
 
 
 def test_avro_with_logical_types_unions_and_references(registry):

@@ -25,6 +25,7 @@ MEMBERS: dict[str, tuple[Any, Any]] = {
     Role.UNDECIDED: (Literal[BLANKS] | None, None),
     Role.NUMBER: (float | None, None),
     Role.CATEGORY: (Text | Whole | bool | None, None),
+    Role.TAG: (Text | Whole | bool | None, None),
     Role.KEY: (str | int, ""),
     Role.INPUT: (str | int | float | bool | None, None),
     Role.IGNORED: (msgspec.Raw, None),
@@ -39,7 +40,10 @@ UNNAMEABLE = re.compile(r'["\\\x00-\x1f]')  # in a struct
 class Layout:
     """One JSON object. Its members are fields, by name, or further objects."""
 
-    def __init__(self, schema: Schema, fields: dict[str, Field] | None = None, path: Path = ()) -> None:
+    def __init__(
+        self, schema: Schema, fields: dict[str, Field] | None = None, path: Path = (), *, decoded: bool = False
+    ) -> None:
+        """With `decoded`, the struct is for converting dicts."""
         depth = len(path)
         leaves: dict[str, str] = {}
         objects: dict[str, dict[str, Field]] = {}
@@ -53,10 +57,12 @@ class Layout:
                 objects.setdefault(member, {})[name] = field
             else:
                 leaves[member] = name
-        self.members: dict[str, str | Layout] = leaves | {m: Layout(schema, f, (*path, m)) for m, f in objects.items()}
+        self.members: dict[str, str | Layout] = leaves | {
+            m: Layout(schema, f, (*path, m), decoded=decoded) for m, f in objects.items()
+        }
         self.struct = msgspec.defstruct(
             "Event",
-            [(f"m{i}", *_type_and_default(member, schema)) for i, member in enumerate(self.members.values())],
+            [(f"m{i}", *_type_and_default(member, schema, decoded)) for i, member in enumerate(self.members.values())],
             rename={f"m{i}": member for i, member in enumerate(self.members)},
             # An unknown member must reach the schema, unless that has no room for it.
             forbid_unknown_fields=schema.has_room(path),
@@ -82,8 +88,10 @@ class Layout:
         return columns | {name: table[i::width] for name, i in places.items()}
 
 
-def _type_and_default(member: str | Layout, schema: Schema) -> tuple[Any, Any]:
+def _type_and_default(member: str | Layout, schema: Schema, decoded: bool) -> tuple[Any, Any]:
     if isinstance(member, Layout):
         return member.struct | None, member.blank
     field = schema.fields[member]
+    if decoded and field.role is Role.IGNORED:
+        return Any, None
     return MEMBERS[field.why if field.role is Role.TIME else field.role]

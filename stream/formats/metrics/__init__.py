@@ -1,0 +1,1 @@
+"""The formats of monitoring agents. Each module has `recognises(record)` and `read(record)`."""

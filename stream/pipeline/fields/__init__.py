@@ -1,0 +1,1 @@
+"""How a schema gives fields their roles, finds the time, and revises both."""
