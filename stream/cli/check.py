@@ -6,6 +6,7 @@ from typing import Any
 from confluent_kafka import KafkaException
 
 from stream import secrets
+from stream.config.settings import MESSAGE_KEY
 from stream.errors import Failure
 from stream.formats.registry import Translator
 from stream.kafka import layout
@@ -28,7 +29,7 @@ class _NoSample(Exception):
 
 def main(brokers: str, kafka: dict[str, str], registry: dict[str, str], **flags: Any) -> None:
     job, cluster = Job.from_flags(**flags), Cluster(brokers, kafka, flags.get("memory_limit"))
-    translate = Translator(secrets.resolved(registry))
+    translate = Translator(secrets.resolved(registry), keys=job.settings.key == MESSAGE_KEY, topic=job.topic)
     try:
         needs = list(_needs(Topics(cluster), job, translate))
     except KafkaException as error:

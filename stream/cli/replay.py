@@ -18,7 +18,7 @@ from stream.evaluation import summary
 from stream.evaluation.labels import blind_to
 from stream.evaluation.review import Review
 from stream.formats.known import METRIC_FORMATS
-from stream.pipeline import checks
+from stream.pipeline import checks, eviction
 from stream.pipeline.fields.names import without_envelope
 from stream.pipeline.pipeline import Pipeline
 from stream.pipeline.result import BatchResult
@@ -36,6 +36,7 @@ def main(
     report: Path | None,
     label: str | None,
     top: int,
+    memory_limit: int | None,
     **source: Any,
 ) -> None:
     outputs = alerts, scores, flagged, report
@@ -45,7 +46,9 @@ def main(
     pipelines: dict[Origin, Pipeline] = {}
     order = KeyOrder()
     with ExitStack() as stack:
-        batches = sources.batches(settings, stack.enter_context(terminal.progress("Replaying")), **source)
+        batches = sources.batches(
+            settings, stack.enter_context(terminal.progress("Replaying")), memory_limit=memory_limit, **source
+        )
         alert_file, score_file, flagged_file, report_file = (
             stack.enter_context(replacing(path)) if path else None for path in outputs
         )
@@ -53,6 +56,8 @@ def main(
         for origin, records in batches:
             if origin not in pipelines:
                 pipelines[origin] = new_pipeline(settings, origin)
+                if memory_limit:
+                    pipelines[origin].memory = eviction.memory_share(memory_limit, origin.partitions)
             pipeline = pipelines[origin]
             # One batch can close any number of windows, so those come in pieces.
             flag = bool(flagged)

@@ -14,6 +14,7 @@ from confluent_kafka import KafkaException
 from stream import secrets
 from stream.alerts.message import Alert
 from stream.cli.signals import alongside, stop_on_signals
+from stream.config.settings import MESSAGE_KEY
 from stream.formats.registry import RegistryOutage, Translator
 from stream.kafka.bootstrap import Bootstrap
 from stream.kafka.cluster import Cluster
@@ -50,7 +51,7 @@ def main(
     if job.settings.reference:
         taught(job.settings)  # now, and not while the group waits for this member
     cluster, monitor = Cluster(brokers, kafka, job.memory_limit), Monitor()
-    translate = Translator(secrets.resolved(registry))
+    translate = Translator(secrets.resolved(registry), keys=job.settings.key == MESSAGE_KEY, topic=job.topic)
     with serving(*listen, monitor) as address, suppress(_Stopped):
         log.info("Watching %s as group %s. The status page is at %s", job.topic, job.group, address)
         (_dry_run if dry_run else _work)(Topics(cluster), job, translate, monitor, stop)

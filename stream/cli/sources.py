@@ -33,6 +33,7 @@ def batches(
     topic: str | None,
     kafka: dict[str, str],
     registry: dict[str, str],
+    memory_limit: int | None = None,
 ) -> Batches:
     if file:
         return _from_file(file, settings, progress)
@@ -41,6 +42,7 @@ def batches(
             brokers,
             topic,
             kafka,
+            memory_limit,
             Translator(secrets.resolved(registry), keys=settings.key == MESSAGE_KEY, topic=topic),
             progress,
         )
@@ -52,13 +54,15 @@ def _from_file(file: str, settings: Settings, progress: Progress) -> Batches:
         yield Origin(Path(file).name, GROUP), records
 
 
-def _from_topic(brokers: str, topic: str, kafka: dict[str, str], translate: Translator, progress: Progress) -> Batches:
+def _from_topic(
+    brokers: str, topic: str, kafka: dict[str, str], memory_limit: int | None, translate: Translator, progress: Progress
+) -> Batches:
     # A file needs no Kafka client, which is slow to load.
     from stream.kafka.cluster import Cluster
     from stream.kafka.reader import Reader
     from stream.kafka.topics import Topics
 
-    cluster, stop = Cluster(brokers, kafka), stop_on_signals()
+    cluster, stop = Cluster(brokers, kafka, memory_limit), stop_on_signals()
     partitions = Topics(cluster).partitions(topic)
     reader = Reader(cluster, topic, partitions, from_beginning=True)
     for batch in reader.batches(stop, exit_at_end=True):

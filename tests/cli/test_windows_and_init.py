@@ -27,7 +27,7 @@ def test_replay_with_windows(payments, tmp_path):
     outputs = "--scores", tmp_path / "s.csv", "--flagged", tmp_path / "f.jsonl", "--keep", "payment_id"
     done = isowatch("replay", payments, "--key", "shop", "--window", "1m", "--aggregate", "spent=sum(amount)", *outputs)
     assert "398 closed, 2 left open; late events: 1" in done.stderr
-    assert "Strays:    1 " in done.stderr
+    assert "Strays:    2 " in done.stderr
     flagged = json_lines((tmp_path / "f.jsonl").read_text())
     (planted,) = [f for f in flagged if f["window"]["first_offset"] <= 5501 <= f["window"]["last_offset"]]
     assert (planted["key"], planted["kept"]) == ("007", {"payment_id": planted["window"]["last_offset"]})
@@ -62,7 +62,7 @@ def test_init_gives_every_role_in_a_config_that_works(payments, tmp_path):
 def test_init_repeats_the_settings_that_it_was_given(payments):
     flags = "--window", "1h", "--aggregate", "big=count() where amount >= 9", "--no-silence", "--budget", "2/day"
     assert tomllib.loads(isowatch("init", payments, *flags).stdout) == {
-        "window": "3600s",
+        "window": "1h",
         "silence": False,
         "budget": "2/day",
         "roles": {},

@@ -26,11 +26,13 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 )
 @options.kafka("A topic to read from its beginning, instead of FILE. Nothing is written to Kafka.", required=False)
 @options.registry
+@options.memory_limit
 @config
 def replay(**flags: Any) -> None:
     """Show the alerts that a file or a topic's history raises.
 
-    FILE is CSV, JSON Lines or Parquet, or - for standard input. The alerts are those that `run` would publish.
+    FILE is CSV, JSON Lines, Parquet or an agent's records, or - for standard input.
+    The alerts are those that `run` would publish.
     """
     launch("replay", flags)
 
