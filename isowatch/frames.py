@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from stream.formats.frame import Frame
-from stream.formats.records import Records
+from stream.formats.files.arrow import to_frame
+from stream.formats.records import Document, Records
 from stream.pipeline.roles import time_rank
 
 BATCH_ROWS = 8192
@@ -18,7 +18,7 @@ def batches(frame: Any, first_offset: int) -> Iterator[Records]:
     rows = _rows(frame)
     for start in range(0, len(rows), BATCH_ROWS):
         part = rows[start : start + BATCH_ROWS]
-        yield Records.from_file(part if isinstance(part, list) else Frame.from_arrow(part), first_offset + start)
+        yield Records.from_file(part if isinstance(part, list) else to_frame(part), first_offset + start)
 
 
 def _rows(frame: Any) -> Any:
@@ -28,11 +28,15 @@ def _rows(frame: Any) -> Any:
     if hasattr(frame, "__arrow_c_stream__"):
         return pa.table(frame)
     if isinstance(frame, Sequence) and not isinstance(frame, str | bytes):
-        return [
-            dict(record) if isinstance(record, Mapping) else msgspec.json.encode(record, enc_hook=str)
-            for record in frame
-        ]
+        return list(map(_record, frame))
     raise TypeError(f"Expected a pandas, Polars or Arrow table, or a list of dicts, not {type(frame).__name__}.")
+
+
+def _record(record: object) -> Document:
+    """Bytes are a record as Kafka would deliver it. Anything else but a mapping is rejected as it would be in JSON."""
+    if isinstance(record, Mapping):
+        return dict(record)
+    return record if isinstance(record, bytes) else msgspec.json.encode(record, enc_hook=str)
 
 
 def _from_pandas(frame: Any) -> Any:

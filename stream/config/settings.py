@@ -12,10 +12,7 @@ from detectors.setting import Setting, declared
 from stream.config.conditions import Condition, parse_condition
 from stream.config.formulas import Aggregate, Formula, parse_formulas
 from stream.config.rules import parse_rule
-from stream.config.syntax import did_you_mean, syntax_of
-from stream.config.syntax import parse_budget as parse_budget
-from stream.config.syntax import parse_duration as parse_duration
-from stream.config.syntax import parse_names as parse_names
+from stream.config.syntax import did_you_mean, parse_names, syntax_of
 from stream.errors import BadSetting
 
 MESSAGE_KEY = "@key"
@@ -266,9 +263,6 @@ class Settings(ModelSettings, frozen=True):
             raise BadSetting("Named aggregates are scored instead of --fields. Remove one or the other.")
         if self.formulas and all(formula.name in self.ignore for formula in self.formulas):
             raise BadSetting("--ignore names every aggregate, so nothing would be watched.")
-
-
-DURATIONS = [name for name, setting in declared(Settings).items() if setting.syntax == "duration"]
 
 
 def shape_of(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -67,17 +67,6 @@ class Pipeline:
         threshold = Threshold(settings.budget, origin.partitions, settings.contamination, settings.threshold)
         return cls(settings, Model.new(settings.options, threshold), AlertTracker(origin, settings.digest))
 
-    @staticmethod
-    def restore(saved: bytes) -> "Pipeline":
-        from stream.state import snapshot
-
-        return snapshot.restore(saved)
-
-    def save(self) -> bytes:
-        from stream.state import snapshot
-
-        return snapshot.save(self)
-
     def adopt(self, settings: Settings) -> None:
         """Go on under settings of the same shape, keeping all that has been learned."""
         if settings.shape != self.settings.shape:

@@ -24,6 +24,8 @@ KINDS = {
     "polars": pl.from_pandas,
     "arrow": pa.table,
     "dicts": lambda frame: frame.to_dict("records"),
+    "numpy scalars": lambda frame: [{**row, "cpu": np.float64(row["cpu"])} for row in frame.to_dict("records")],
+    "json": lambda frame: [msgspec.json.encode(row, enc_hook=str) for row in frame.to_dict("records")],
 }
 
 
@@ -87,6 +89,15 @@ def test_scores_stay_with_their_rows_when_some_are_filtered_or_unreadable(frame)
     assert result.rejected == {SPIKE - 2101: "not_an_object"}
     assert np.isnan(result.scores[frame.host[2100:] != "h0"]).all()
     assert 2100 + np.nanargmax(result.scores) == result.flagged[0].source.offset == SPIKE
+
+
+def test_a_record_of_several_readings_gets_their_highest_score(frame):
+    lines = [
+        f"load,host=a idle={40 + i % 5}i {at.value}\nload,host=b idle={cpu} {at.value}".encode()
+        for i, (at, cpu) in enumerate(zip(frame.timestamp, frame.cpu.fillna(40), strict=True))
+    ]
+    result = isowatch.Watcher().process(lines)
+    assert (len(result.scores), np.nanargmax(result.scores), result.anomalous[SPIKE]) == (ROWS, SPIKE, True)
 
 
 def test_mistakes_are_named(frame):

@@ -7,7 +7,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from stream.config.settings import Settings, parse_duration
+from stream.config.settings import Settings
+from stream.config.syntax import parse_duration
 from stream.errors import BadSetting
 from stream.pipeline.windows import windows as windows_module
 from stream.pipeline.windows.distinct import EXACT
