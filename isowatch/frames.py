@@ -23,6 +23,10 @@ def batches(frame: Any, first_offset: int) -> Iterator[Records]:
 
 def _rows(frame: Any) -> Any:
     """An Arrow table, or a list of records."""
+    if hasattr(frame, "to_frame"):  # a series
+        frame = frame.to_frame(frame.name or "value")
+    if (polars := sys.modules.get("polars")) and isinstance(frame, polars.DataFrame):
+        return frame.to_arrow()  # with plain strings, since pyarrow cannot decode a dictionary of string views
     if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
         return _from_pandas(frame)
     if hasattr(frame, "__arrow_c_stream__"):
@@ -50,4 +54,4 @@ def _from_pandas(frame: Any) -> Any:
     try:
         return pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # a column mixes types, as with "n/a" among numbers
-        return frame.astype(object).where(frame.notna(), None).to_dict("records")
+        return frame.convert_dtypes().astype(object).where(frame.notna(), None).to_dict("records")

@@ -22,6 +22,7 @@ KINDS = {
     "categorical": lambda frame: frame.astype({"host": "category", "cpu": "Float64"}),
     "mixed": lambda frame: frame.assign(cpu=["n/a" if np.isnan(cpu) else cpu for cpu in frame.cpu]),
     "polars": pl.from_pandas,
+    "polars categories": lambda frame: pl.from_pandas(frame).cast({"host": pl.Categorical, "zone": pl.Categorical}),
     "arrow": pa.table,
     "dicts": lambda frame: frame.to_dict("records"),
     "numpy scalars": lambda frame: [{**row, "cpu": np.float64(row["cpu"])} for row in frame.to_dict("records")],
@@ -98,6 +99,11 @@ def test_a_record_of_several_readings_gets_their_highest_score(frame):
     ]
     result = isowatch.Watcher().process(lines)
     assert (len(result.scores), np.nanargmax(result.scores), result.anomalous[SPIKE]) == (ROWS, SPIKE, True)
+
+
+def test_a_series_is_a_frame_of_one_column(frame):
+    series = frame.set_index("timestamp").cpu
+    np.testing.assert_array_equal(*(isowatch.Watcher().process(x).scores for x in (series, series.reset_index())))
 
 
 def test_mistakes_are_named(frame):
