@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: isowatch
-          args: [run, --config, /etc/isowatch/worker.toml]
+          args: [run, --config, /etc/isowatch/worker.toml, --memory-limit, 1GB]  # under the container's limit, below
           envFrom:
             - secretRef: {name: isowatch, optional: true}
           ports:

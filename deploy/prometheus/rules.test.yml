@@ -26,11 +26,14 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: Prometheus knows of no isowatch worker. Check the deployment and the job's name.}
 
-  - name: disconnected, restoring or blocked for long, and not briefly
+  - name: disconnected, blind, restoring or blocked for long, and not briefly
     interval: 1m
     input_series:
-      - {series: 'isowatch_connected{instance="long"}', values: 0x20}
-      - {series: 'isowatch_connected{instance="brief"}', values: 1x17 0 0 0}
+      - {series: 'isowatch_health{instance="long", state="disconnected"}', values: 1x20}
+      - {series: 'isowatch_health{instance="brief", state="disconnected"}', values: 0x17 1 1 1}
+      - {series: 'isowatch_health{instance="blind", state="not_scoring"}', values: 1x20}
+      - {series: 'isowatch_health{instance="brief", state="commits_failing"}', values: 0x10 1 1 0x8}
+      - {series: 'isowatch_health{instance="well", state="watching"}', values: 1x20}
       - {series: 'isowatch_restoring_partitions{instance="long"}', values: 2x20}
       - {series: 'isowatch_restoring_partitions{instance="brief"}', values: 0x17 2 2 2}
       - {series: 'isowatch_forward_blocked{instance="long"}', values: 1x20}
@@ -39,8 +42,13 @@ tests:
       - eval_time: 20m
         alertname: IsowatchDisconnected
         exp_alerts:
-          - exp_labels: {instance: long, severity: critical}
+          - exp_labels: {instance: long, state: disconnected, severity: critical}
             exp_annotations: {summary: "long gets no answer from Kafka, so nothing is watched."}
+      - eval_time: 20m
+        alertname: IsowatchNotWatching
+        exp_alerts:
+          - exp_labels: {instance: blind, state: not_scoring, severity: critical}
+            exp_annotations: {summary: "blind is not watching: not_scoring. Its /readyz gives the details."}
       - eval_time: 20m
         alertname: IsowatchStuckRestoring
         exp_alerts:

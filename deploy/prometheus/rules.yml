@@ -17,13 +17,20 @@ groups:
           summary: Prometheus knows of no isowatch worker. Check the deployment and the job's name.
 
       - alert: IsowatchDisconnected
-        expr: isowatch_connected == 0
+        expr: isowatch_health{state="disconnected"} == 1
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} gets no answer from Kafka, so nothing is watched."
 
-      # In minutes of work, so that one rule fits a trickle and a torrent.
+      - alert: IsowatchNotWatching
+        expr: isowatch_health{state!~"watching|disconnected|restoring|catching_up"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not watching: {{ $labels.state }}. Its /readyz gives the details."
+
+      # In minutes of work, so that one rule fits any rate.
       - alert: IsowatchLagging
         expr: >
           sum by (job) (isowatch_lag_records) > 1000

@@ -16,6 +16,7 @@ from stream.kafka.job import Job
 from stream.kafka.preflight import Preflight, Requirement
 from stream.kafka.repartition.inspector import Inspector
 from stream.kafka.repartition.sample import choose_route
+from stream.kafka.sample import check_against_topic
 from stream.kafka.state.metadata import Route
 from stream.kafka.topics import Topics
 from stream.telemetry import terminal
@@ -47,6 +48,8 @@ def _needs(topics: Topics, job: Job, translate: Translate) -> Iterator[Requireme
     if hidden := job.topic not in topics.visible():
         terminal.say(f"There is no topic {job.topic!r}, or none that you may see.", "yellow")
     partitions = USUAL_PARTITIONS if hidden else topics.partitions(job.topic)
+    if not unreadable and job.state_topic not in topics.visible():
+        check_against_topic(topics, job, translate)
     own, groups = [*layout.outputs(job), layout.state(job, partitions)], [job.group]
     if _may_repartition(topics, job, translate, partitions, readable=not unreadable):
         own.append(layout.repartition(job, partitions))

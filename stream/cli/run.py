@@ -26,6 +26,7 @@ from stream.kafka.repartition.feed import RoutedFeed
 from stream.kafka.repartition.inspector import Inspector
 from stream.kafka.repartition.router import Router
 from stream.kafka.repartition.sample import choose_route
+from stream.kafka.sample import check_against_topic
 from stream.kafka.state.metadata import GroupMetadata, Route
 from stream.kafka.state.store import KafkaStore, MemoryStore
 from stream.kafka.topics import Topics
@@ -60,17 +61,17 @@ def main(
 
 def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
     def wait_for_events() -> None:
-        monitor.health.joined = True  # there is nothing that it is not ready for
+        monitor.health.joined = True  # so that it is ready while the topic is empty
         _pause(monitor, stop, outage=None)
 
-    def found() -> tuple[Bootstrap, GroupMetadata]:
+    def start() -> tuple[Bootstrap, GroupMetadata]:
         route = partial(choose_route, topics, job, Inspector(job.settings, translate), wait=wait_for_events)
-        bootstrap = Bootstrap(topics, job, route)
+        bootstrap = Bootstrap(topics, job, route, partial(check_against_topic, topics, job, translate))
         return bootstrap, bootstrap.metadata()
 
     cluster = topics.cluster
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
-    bootstrap, metadata = _retrying(found, cluster, monitor, stop)
+    bootstrap, metadata = _retrying(start, cluster, monitor, stop)
     monitor.health.joined, routed = False, metadata.route is not Route.DIRECT
     outputs = [*job.outputs, job.state_topic, *([job.repartition_topic] if routed else [])]
     feed = (RoutedFeed if routed else Feed)(cluster, job, metadata, translate, bootstrap.count_partitions, outputs)
@@ -85,14 +86,13 @@ def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop
 
 
 def _dry_run(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
-    bootstrap = Bootstrap(topics, job, lambda _: Route.DIRECT)
+    bootstrap = Bootstrap(topics, job, lambda _: Route.DIRECT, partial(check_against_topic, topics, job, translate))
     metadata = _retrying(bootstrap.draft, topics.cluster, monitor, stop)
     if job.needs_grouping and metadata.partitions > 1:
         log.warning("A dry run cannot repartition. Its alerts are those of `run` only if `run` need not either.")
     feed = Feed(topics.cluster, job, metadata, translate, bootstrap.count_partitions)
-    Worker(feed, MemoryStore(), _Printer(job), partial(StaticAssignment, lambda: feed.input_partitions), monitor).run(
-        stop
-    )
+    join = partial(StaticAssignment, lambda: feed.input_partitions)
+    Worker(feed, MemoryStore(), _Printer(job), join, monitor).run(stop)
 
 
 def _publisher(cluster: Cluster, job: Job) -> Publisher:

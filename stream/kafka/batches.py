@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import filterfalse, groupby
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,8 @@ class Fetcher:
 def headers(message: Any) -> list[tuple[str, bytes | None]]:
     """Empty if a name is not UTF-8, on which the client fails."""
     try:
-        return message.headers() or []
+        # The client returns a list with the error still pending, which a direct call, once optimised, does not check.
+        return call(message.headers) or []
     except (SystemError, UnicodeError):
         message.set_headers([])  # the client would return its half-built list at the next call
         return []

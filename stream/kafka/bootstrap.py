@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 
 class Bootstrap:
-    def __init__(self, topics: Topics, job: Job, choose_route: Callable[[int], Route]) -> None:
+    def __init__(
+        self, topics: Topics, job: Job, choose_route: Callable[[int], Route], check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check` may refuse the settings. It is called only when models are to be learned from nothing."""
+        self.check = check
         self.topics, self.cluster, self.job, self.choose_route = topics, topics.cluster, job, choose_route
         self.partitions = topics.partitions(job.topic)
         self.topic_id = _known(str(topics.describe(job.topic).topic_id))
@@ -60,6 +64,7 @@ class Bootstrap:
 
     def draft(self) -> GroupMetadata:
         """The metadata of a new group, which is not stored."""
+        self.check()
         mark = offsets.beginnings if self.job.from_beginning else offsets.ends
         starts = mark(self.topics.admin, self.job.topic, range(self.partitions))
         return GroupMetadata(

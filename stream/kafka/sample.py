@@ -1,16 +1,23 @@
 """A topic's latest records, from which a new group checks its settings and chooses its route."""
 
+import logging
 from contextlib import closing
 
 from confluent_kafka import TopicPartition
 
+from stream.errors import Failure
 from stream.kafka import offsets
 from stream.kafka.batches import Batch, Fetcher
+from stream.kafka.feed import Translate
+from stream.kafka.job import Job
 from stream.kafka.topics import Topics
+from stream.pipeline.checks import check_settings
 
 RECORDS = 2000  # of each partition
 MOST_BYTES = 32 * 2**20  # over all partitions
 MOST_EMPTY_READS = 100  # since an open transaction can hide the end
+
+log = logging.getLogger(__name__)
 
 
 def latest(topics: Topics, topic: str, group: str) -> list[Batch]:
@@ -36,3 +43,14 @@ def latest(topics: Topics, topic: str, group: str) -> list[Batch]:
                     del room[partition]
                     consumer.pause([TopicPartition(topic, partition)])
     return sample
+
+
+def check_against_topic(topics: Topics, job: Job, translate: Translate) -> None:
+    """Raises BadSetting if the settings fit no partition. Only for new models: no later record may stop a group."""
+    sample = latest(topics, job.topic, job.group)
+    try:
+        check_settings(job.settings, (translate(batch.records) for batch in sample))
+    except Failure:
+        raise
+    except Exception:  # the pipeline will set aside the record that causes this
+        log.exception("The settings could not be checked against the topic.")

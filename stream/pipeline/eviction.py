@@ -25,6 +25,7 @@ NEW_FIELD = 160  # of a new key's baseline
 KEY = 200  # beside its baselines and name: its cadence, and its place among the incidents
 INCIDENT = 4000
 KEPT_RECORD = 1000
+BUCKET = 60  # of a histogram
 
 EVICTING = (
     "The state has reached its share of --memory-limit, so the longest-idle keys are evicted and will be learned anew. "
@@ -71,6 +72,7 @@ def state_bytes(pipeline: "Pipeline") -> int:
         + sum(each.nbytes for each in names)
         + KEY * len(pipeline.keys)
         + INCIDENT * len(pipeline.ledger.open)
+        + BUCKET * pipeline.histograms.size
         + _window_bytes(pipeline)
     )
 
@@ -80,12 +82,13 @@ def _model_bytes(pipeline: "Pipeline") -> int:
 
 
 def _window_bytes(pipeline: "Pipeline") -> int:
-    panes, distinct = pipeline.windows.panes, pipeline.windows.distinct
+    panes, sketches = pipeline.windows.panes, len(pipeline.windows.distinct) + len(pipeline.windows.percentiles)
     if not panes.count:
         return 0
     cell = CELL.itemsize + 8 * MOMENTS * panes.moments.shape[1] + KEPT_RECORD * bool(pipeline.settings.keep)
-    hashes = int(np.minimum(panes.moments[: panes.count, OFFSET, COUNT], EXACT).sum()) if distinct else 0
-    return int(cell * panes.count + 16 * hashes * len(distinct))
+    # A sketch has at most an entry for each event, and seldom more than EXACT. Its true size depends on batching.
+    entries = int(np.minimum(panes.moments[: panes.count, OFFSET, COUNT], EXACT).sum()) if sketches else 0
+    return int(cell * panes.count + 16 * entries * sketches)
 
 
 def _evict_keys(pipeline: "Pipeline", most_keys: int, most_series: int, offset: int, result: BatchResult) -> None:

@@ -31,7 +31,7 @@ class Metrics(Collector):
         yield _counter("history_events", "Events learned from or replayed in silence, before alerting.", m.history)
         yield _counter("anomalous_events", "Events that scored above the threshold.", m.anomalous)
         yield _counter("tombstones", "Records with no value, which are skipped.", m.tombstones)
-        yield _counter("filtered_events", "Events that did not meet --where.", m.filtered)
+        yield _counter("filtered_events", "Events that did not meet --where, or are not watched.", m.filtered)
         yield _counter("late_events", "Events that came after their window had closed.", m.late)
         yield _counter("stray_events", "Events whose time was far off, and was set aside.", m.strays)
         yield _counter("windows", "Windows closed, one for each key.", m.windows)

@@ -68,7 +68,7 @@ def summarise(monitor: "Monitor", open_windows: int | None = None) -> None:
     if totals.filtered:
         say(f"Filtered:  {totals.filtered:,} did not meet the condition")
     if totals.strays:
-        say(f"Strays:    {totals.strays:,} with a time over a day off, which was set aside", "yellow")
+        say(f"Strays:    {totals.strays:,} with a time far from the others, which was set aside", "yellow")
     if totals.windows or open_windows or totals.late:
         left_open = "" if open_windows is None else f", {open_windows:,} left open"
         windows = f"{totals.windows:,} closed{left_open}; late events: {totals.late:,}"

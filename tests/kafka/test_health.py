@@ -1,13 +1,20 @@
 """Healthy means watching."""
 
 import json
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import count
 
 import pytest
+from confluent_kafka import Message
 
 from stream.formats.records import Records
+from stream.kafka.batches import Batch
 from stream.telemetry.health import RECENT_SECONDS, Health, State
 from stream.telemetry.monitor import Monitor
+from stream.telemetry.totals import Totals
+from stream.web.server import serving
 from tests.support.commands import eventually
 from tests.support.groups import HOSTS, fleet
 from tests.support.kafka import produce
@@ -111,3 +118,19 @@ def test_a_worker_that_can_read_nothing_is_not_ready(rng, group):
         produce(group.brokers, group.topic, [b"<xml/>"] * 50)
         assert_all_agree(worker, "rejecting", "Rejecting")
         assert worker.get("/healthz")[0] == 200
+
+
+def test_a_record_with_no_timestamp_has_no_latency():
+    totals = Totals()
+    totals.add_batch(0.1, Batch(0, [Message(timestamp=(0, -1))], 1).newest)
+    assert (totals.batch_seconds.counts.sum(), totals.latency.counts.sum()) == (1, 0)
+
+
+def test_it_is_served_over_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with serving("::1", 0, Monitor()) as address, closing(HTTPConnection(address.removeprefix("http://"))) as client:
+        client.request("GET", "/readyz")
+        assert client.getresponse().read().startswith(b"joining: ")

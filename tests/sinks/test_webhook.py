@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import time
 
 import pytest
 from confluent_kafka.admin import NewPartitions
@@ -102,3 +103,22 @@ def test_a_bad_setting_names_its_remedy_and_no_secret(flags, remedy):
     said = isowatch("alerts", "--brokers", f"127.0.0.1:{free_port()}", "--topic", "t", *flags, status=2).stderr
     assert remedy in said
     assert "SECRET" not in said
+
+
+def test_sigterm_in_a_backlog_stops_after_the_post_under_way_and_keeps_the_position(
+    tmp_path, subscribe, publish, receiver
+):
+    class Slow(list):
+        def append(self, body):
+            time.sleep(0.1 if len(self) < 20 else 0)
+            super().append(body)
+
+    names, receiver.bodies = [f"k{number}" for number in range(60)], Slow()
+    publish(*map(alert, names))
+    command = (*subscribe, "--webhook", receiver.url, "--from", "beginning")
+    with background(tmp_path / "log", *command) as forwarder:
+        eventually(lambda: receiver.bodies)
+        forwarder.stop()
+    assert len(receiver.bodies) < 20
+    isowatch(*command, "--exit-at-end")
+    assert keys(receiver) == names
