@@ -9,6 +9,7 @@ import msgspec
 
 from stream.alerts.tracker import Origin
 from stream.cli import sources
+from stream.cli.locator import Locator
 from stream.cli.ordering import KeyOrder
 from stream.cli.outputs import replacing
 from stream.cli.scores import ScoreWriter
@@ -44,15 +45,19 @@ def main(
     settings = blind_to(label, settings) if label else settings
     monitor, review, reporter = Monitor(), Review(settings, label, top), Report() if report else None
     pipelines: dict[Origin, Pipeline] = {}
-    order = KeyOrder()
+    order, locator = KeyOrder(), Locator()
     with ExitStack() as stack:
         batches = sources.batches(
-            settings, stack.enter_context(terminal.progress("Replaying")), memory_limit=memory_limit, **source
+            settings,
+            stack.enter_context(terminal.progress("Replaying")),
+            memory_limit=memory_limit,
+            locator=locator,
+            **source,
         )
         alert_file, score_file, flagged_file, report_file = (
             stack.enter_context(replacing(path)) if path else None for path in outputs
         )
-        score_writer = stack.enter_context(closing(ScoreWriter(score_file, settings))) if score_file else None
+        score_writer = stack.enter_context(closing(ScoreWriter(score_file, settings, locator))) if score_file else None
         for origin, records in batches:
             if origin not in pipelines:
                 pipelines[origin] = new_pipeline(settings, origin)
@@ -65,6 +70,7 @@ def main(
             for piece, result in enumerate(results):
                 if source["file"]:
                     _check_file(pipeline, order, result)
+                result.alerts = list(map(locator.traced, result.alerts))
                 monitor.processed(result)
                 monitor.published(result.alerts)
                 review.add(origin, records if piece == 0 else records[:0], result)
@@ -75,7 +81,7 @@ def main(
                         origin.partition, result.scored, metrics=pipeline.schema.format in METRIC_FORMATS
                     )
                 if flagged_file:
-                    _write(flagged_file, result.flagged)
+                    _write(flagged_file, map(locator.traced, result.flagged))
                 if alert_file:
                     _write(alert_file, result.alerts)
                 else:
@@ -84,6 +90,8 @@ def main(
 
         order.check(source["file"])
         _conclude(pipelines, settings, monitor)
+        for entry in review.top.entries:
+            entry.partition, entry.offset = locator.one(entry.partition, entry.offset)
         accuracy = review.accuracy()
         for line in summary.accuracy_lines(accuracy, top) if accuracy else summary.top_lines(review.top):
             terminal.say(line)

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from detectors.arrays import Floats
+from stream.cli.locator import Locator
 from stream.config.settings import Settings
 from stream.formats.records import Category
 from stream.formats.series import shown, split_series, with_tags
@@ -21,7 +22,8 @@ SEPARATORS = re.compile(r'[",;\t\r\n]')
 class ScoreWriter:
     """The header waits for the first row, since a metric format adds columns."""
 
-    def __init__(self, file: BinaryIO, settings: Settings) -> None:
+    def __init__(self, file: BinaryIO, settings: Settings, locator: Locator) -> None:
+        self.locator = locator
         self.file, self.settings, self.begun, self.metrics = file, settings, False, False
         # Only named aggregates are known before the first row.
         self.named = [formula.name for formula in settings.formulas if formula.name not in settings.ignore]
@@ -30,8 +32,13 @@ class ScoreWriter:
         for scored in filter(len, stretches):
             self._begin(metrics)
             threshold = f"{scored.threshold:.4f}" if scored.threshold < np.inf else ""
-            row = f"{partition},%d,%s,%.6f,{threshold},%d"
-            columns: list[Any] = [scored.offsets, _iso(scored.times), scored.scores, scored.scores > scored.threshold]
+            row = f"%d,%d,%s,%.6f,{threshold},%d"
+            columns: list[Any] = [
+                *self.locator.many(partition, scored.offsets),
+                _iso(scored.times),
+                scored.scores,
+                scored.scores > scored.threshold,
+            ]
             if windows := scored.windows:
                 row += ",%d,%d,%d" + ",%.15g" * len(self.named)
                 columns += [windows.counts, *windows.offsets.T, *windows.values.T[: len(self.named)]]

@@ -1,51 +1,56 @@
-"""The message keys with which events are sent."""
+"""The message keys with which events are sent, and the partitions to which they go."""
 
-from functools import reduce
-from operator import getitem
+from collections.abc import Callable
+from contextlib import suppress
 
-import msgspec
+from confluent_kafka import KafkaException, consistent, fnv1a, murmur2
 
-from stream.config.syntax import parse_names
-from stream.errors import BadSetting
-from stream.formats import values
-from stream.pipeline.schema import covers
+from stream.config.settings import Settings
+from stream.errors import BadSetting, Failure
+from stream.formats.records import Records
+from stream.formats.series import shown
+from stream.kafka.sample import latest
+from stream.kafka.topics import Topics
+from stream.pipeline.decoder import Decoder
+from stream.pipeline.schema import Schema
+
+# The defaults of Java's clients, librdkafka's and Sarama's.
+PARTITIONERS: tuple[Callable[[bytes, int], int], ...] = (murmur2, consistent, fnv1a)
 
 
 class KeyReader:
     """Reads the key as alerts show it: the values of one or several fields, with slashes between."""
 
     def __init__(self, key: str) -> None:
-        self.names = parse_names(key)
-        self.paths: dict[str, values.Path] = {}  # where each was last found
+        self.decoder = Decoder(Schema(), Settings(key=key))
 
-    def read(self, records: list[bytes]) -> list[str | None]:
-        keys = list(map(self._key, records))
-        missing = [name for name in self.names if name not in self.paths]
-        if missing and (have := next(filter(None, map(_leaves, records)), None)):
-            raise BadSetting(
-                f"--key names {missing[0]!r}, but no event has such a field. They have: {', '.join(have)}."
-            )
+    def read(self, records: Records) -> list[str | None]:
+        """Of each record's last row."""
+        keys: list[str | None] = [None] * len(records.values)
+        for table in self.decoder.decode(records):
+            for place, key in zip(table.places.tolist(), table.keys or (), strict=False):
+                keys[place] = shown(key)
+        schema = self.decoder.schema
+        if complaint := schema.lacks(
+            "--key", (name for name in self.decoder.settings.key_fields if not schema.find(name))
+        ):
+            raise BadSetting(complaint)
         return keys
 
-    def _key(self, record: bytes) -> str | None:
-        try:
-            event = msgspec.json.decode(record)
-            parts = [reduce(getitem, self.paths[name], event) for name in self.names]
-        except (msgspec.DecodeError, ValueError, LookupError, TypeError, RecursionError):
-            leaves = _leaves(record)
-            parts = [self._find(name, leaves) for name in self.names]
-        return "/".join(map(values.to_key, parts)) or None
 
-    def _find(self, wanted: str, leaves: values.Leaves) -> object:
-        for name, (path, value) in leaves.items():
-            if covers(wanted, name):
-                self.paths[wanted] = path
-                return value
-        return None
+class Placement:
+    """Puts a key where the topic's latest records have it, and a new one where their producer would."""
 
+    def __init__(self, topics: Topics, topic: str) -> None:
+        self.partitions, self.homes = topics.partitions(topic), dict[bytes, int]()
+        with suppress(Failure, KafkaException):  # one may be allowed to write and not to read
+            for batch in latest(topics, topic, "isowatch.reader") if self.partitions > 1 else ():
+                self.homes |= {key: batch.partition for message in batch.messages if (key := message.key())}
+        self.partitioner = max(PARTITIONERS, key=self._explained)
 
-def _leaves(record: bytes) -> values.Leaves:
-    try:
-        return values.parse(record)
-    except values.Unreadable:
-        return {}
+    def __call__(self, key: str) -> int:
+        encoded = key.encode()
+        return self.homes[encoded] if encoded in self.homes else self.partitioner(encoded, self.partitions)
+
+    def _explained(self, partitioner: Callable[[bytes, int], int]) -> int:
+        return sum(partitioner(key, self.partitions) == home for key, home in self.homes.items())

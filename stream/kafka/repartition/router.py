@@ -10,7 +10,7 @@ from contextlib import closing
 from itertools import islice
 from threading import Event
 
-from confluent_kafka import KafkaException, TopicPartition, murmur2
+from confluent_kafka import KafkaException, TopicPartition
 from msgspec import Struct
 
 from stream.alerts.message import Source
@@ -25,6 +25,7 @@ from stream.kafka.publisher import LARGEST_RECORD, Publisher, Result, Write
 from stream.kafka.repartition import envelope
 from stream.kafka.repartition.inspector import Inspected, Inspector
 from stream.kafka.repartition.merge import Lane, release
+from stream.kafka.repartition.shares import shares
 from stream.kafka.resume import SIGNATURE
 from stream.kafka.state.format import decode, encode
 from stream.kafka.state.store import read_log
@@ -96,7 +97,7 @@ class Router:
                     return
                 self._queue(batch, lanes[batch.partition], progress)
             released = islice(release(lanes, time.monotonic()), MOST_PER_COMMIT)
-            writes = [self._wrap(record, largest) for record in released]
+            writes = [write for record in released for write in self._wrap(record, largest)]
             progress = Progress(progress.log, {p: lane.done for p, lane in lanes.items()}, progress.live)
             if ending := not progress.live and all(self._past_history(p, lane.done) for p, lane in lanes.items()):
                 writes += [envelope.end_of_history(self.feed.topic, p) for p in range(len(self.metadata.routed_starts))]
@@ -128,13 +129,13 @@ class Router:
     def _past_history(self, partition: int, offset: int) -> bool:
         return offset >= self.metadata.start(partition)
 
-    def _wrap(self, record: Inspected, largest: int) -> Write:
-        """The record's copy or, if the internal topic would refuse that, its dead letter."""
-        message, partition = record.message, murmur2(record.key.encode(errors="replace"), self.metadata.scorers)
-        if envelope.size(write := envelope.wrap(message, self.feed.topic, partition)) <= largest:
-            return write
+    def _wrap(self, record: Inspected, largest: int) -> list[Write]:
+        """The record's copy or parts or, if the internal topic would refuse them, its dead letter."""
+        message, writes = record.message, shares(record, self.feed.topic, self.metadata.scorers, largest)
+        if all(envelope.size(write) <= largest for write in writes):
+            return writes
         reject = Reject(message.offset(), Fault.TOO_LARGE, message.value() or b"")
-        return serializers.dead(self.job, Source(self.job.topic, message.partition(), message.offset()), reject)
+        return [serializers.dead(self.job, Source(self.job.topic, message.partition(), message.offset()), reject)]
 
     def _commit(self, writes: list[Write], progress: Progress) -> bool:
         state = [Write(self.job.state_topic, ROUTED, encode(progress), 0)]
