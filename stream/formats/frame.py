@@ -32,13 +32,6 @@ class Frame(Sequence[bytes]):
     broken: Mapping[int, bytes] = field(default_factory=dict)  # unreadable rows, by position
     _block: tuple[int, list[bytes]] = (-1, [])
 
-    @staticmethod
-    def from_arrow(table: Any) -> Sequence[bytes]:
-        """From a `pyarrow.Table` or `RecordBatch`. One whose rows differ in their fields gives a list of JSON."""
-        from stream.formats.files.arrow import to_frame  # pyarrow is slow to import
-
-        return to_frame(table)
-
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -23,7 +23,7 @@ class MetricFormat(Protocol):
         """Is given the parsed JSON of a record or, if it is not JSON, its bytes."""
 
     def read(self, record: Document) -> Iterable[Reading]:
-        """Raises `Unreadable`, after any readings that are good."""
+        """Raises `Unreadable` or ValueError, after any readings that are good."""
 
 
 METRIC_FORMATS: dict[str, MetricFormat] = {

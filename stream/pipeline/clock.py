@@ -106,10 +106,8 @@ def _advance(
                 clock.outvoted, clock.outvoted_time, clock.culprit = clock.outvoted + 1, time, numbers[row]
             else:
                 if clock.outvoted:
-                    clock.strays += clock.outvoted * (
-                        abs(time - clock.outvoted_time) > tolerance >= abs(time - clock.now)
-                    )
-                    clock.outvoted = 0
+                    borne_out = abs(time - clock.outvoted_time) <= tolerance or abs(time - clock.now) > leap
+                    clock.strays, clock.outvoted = clock.strays + (0 if borne_out else clock.outvoted), 0
                 producer.reached = max(producer.reached, time)
                 _follow(clock, time, leap)
         now[row], elapsed[row] = clock.now, clock.elapsed

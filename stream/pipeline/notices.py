@@ -6,13 +6,13 @@ import numpy as np
 
 from detectors.arrays import Floats
 from stream.config.settings import Settings
-from stream.formats.known import JSON
+from stream.formats.known import DEBEZIUM, JSON
 from stream.formats.records import Fault
 from stream.formats.table import Table
 from stream.formats.values import MOST_FIELDS
 from stream.pipeline import checks
 from stream.pipeline.result import BatchResult
-from stream.pipeline.roles import A_TIME, Role, time_rank
+from stream.pipeline.roles import A_TIME, BINARY, Role, time_rank
 from stream.pipeline.schema import Schema
 
 NARROWEST_FILTER = 100_000  # events in a row that a filter may pass over without a warning
@@ -52,6 +52,12 @@ class Notices:
                 result.warnings.append(f"The key field {name!r} has had no value yet, so it tells no events apart.")
         for name in set(schema.times[1:]) & set(fresh):
             result.warnings.append(f"Some events lack their time in {schema.time!r}. It is now read from {name!r} too.")
+        for name in fresh if schema.format == DEBEZIUM else ():
+            if schema.fields[name].why == BINARY:
+                result.warnings.append(
+                    f"{name!r} is binary, and is not watched. If it is a decimal, its scale is not in the records: "
+                    "set decimal.handling.mode=double, or the converter's schemas.enable=true."
+                )
         if schema.doubt:
             result.warnings.append(f"{schema.doubt.rstrip('.')}. Until then {FALLBACK}.")
         elif schema.knows_time(settings) and not schema.time:

@@ -32,6 +32,7 @@ STATUSES = {*map(int, HTTPStatus), 444, 499}  # with nginx's own
 VERSION = re.compile(r"(v\d+\.\d+|\d+\.\d+\.\d+)([-+.][\w.+-]+)?")
 POD = re.compile(r"[a-z][a-z\d-]*-[bcdf-hj-np-tv-xz\d]{8,10}-[bcdf-hj-np-tv-xz\d]{5}")
 A_TIME, A_SEQUENCE, HTTP_STATUS, LATENCY = "a time", "a sequence number", "an HTTP status", "a latency"
+BINARY, BASE64 = "binary", re.compile(r"(?:[\w+/]{4})*(?:[\w+/]{2}==|[\w+/]{3}=)?")
 TOKEN = re.compile(r"(?=.*\d)[\w\-+/=:.]{12,}")
 
 
@@ -116,6 +117,8 @@ def _reason_to_ignore(name: str, sample: list[Value]) -> str | None:
     varied = 4 * len(set(texts)) > 3 * len(sample)
     if 2 * sum(map(is_date, texts)) > len(sample):
         return A_TIME
+    if varied and all(map(BASE64.fullmatch, texts)) and any(text.endswith("=") for text in texts):
+        return BINARY
     if last in ADDRESS_WORDS or 2 * sum(map(_is_address, texts)) > len(sample):
         return "an address"
     if last in BUILD_WORDS or 2 * sum(bool(VERSION.fullmatch(text)) for text in texts) > len(sample):

@@ -57,7 +57,11 @@ def test_a_partition_at_its_end_holds_the_others_only_while_it_is_active():
 
 
 def test_one_wrong_time_blocks_nothing():
-    assert released({0: lane(1, 4e9, 3, 5), 1: lane(2, 4, 6)}) == [1, 2, 4e9, 3, 4, 5]
+    assert released({0: lane(1, 4e9, 3, 5), 1: lane(2, 4, 6)}) == [1, 2, 3, 3, 4, 5]
+
+
+def test_nor_does_a_burst_from_the_future():
+    assert released({0: lane(1, *[9e4] * 50, 3, 5), 1: lane(2, 4, 6)}) == [1, 2, *[3] * 51, 4, 5]
 
 
 def scattered(group, records):

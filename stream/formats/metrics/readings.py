@@ -43,6 +43,8 @@ def read_within_limits(read: Reader, record: Document) -> tuple[list[Reading], F
                 readings.append(reading)
     except Unreadable as error:
         fault = error.reason
+    except ValueError:
+        fault = Fault.NOT_AS_FORMAT
     return ([], Fault.TOO_MANY_READINGS) if len(readings) > MOST_READINGS else (readings, fault)
 
 

@@ -41,7 +41,7 @@ class Inspected(NamedTuple):
 class Inspector:
     def __init__(self, settings: Settings, translate: Translate) -> None:
         self.settings, self.decoder, self.translate = settings, Decoder(Schema(), settings), translate
-        self.format = settings.format if settings.format in METRIC_FORMATS else None  # if it is a metric format
+        self.format: str | None = settings.format if settings.format in METRIC_FORMATS else None  # if it is one
         self._route_key: Callable[[str], str] | None = None
 
     def inspect(self, batch: Batch) -> list[Inspected]:

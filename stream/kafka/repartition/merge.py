@@ -11,6 +11,7 @@ from stream.kafka.repartition.inspector import Inspected
 
 IDLE_SECONDS = 2.0  # at its end, after which a partition holds no other back; nor does it hold one record for longer
 LOOKAHEAD = 4  # records, so that one wrong time cannot block those behind it
+JUMP, LONGEST_BURST = 300.0, 100_000  # seconds, and records
 
 
 @dataclass
@@ -23,6 +24,9 @@ class Lane:
     last_arrival: float = -math.inf
     last_time: float = -math.inf
     nbytes: int = 0  # of the queue
+    previous_time: float = math.inf
+    before_jump: float = math.inf  # the time before the latest jump ahead
+    since_jump: int = 0  # records
 
     @property
     def done(self) -> int:
@@ -35,11 +39,29 @@ class Lane:
 
     def add(self, records: list[Inspected], next_offset: int, now: float) -> None:
         """No records means that the partition is read to its end."""
-        self.queue.extend((now, record) for record in records)
+        for record in records:
+            self._mend_burst(record.time)
+            self.queue.append((now, record))
         self.nbytes += sum(record.nbytes for record in records)
         self.next_offset, self.at_end = max(self.next_offset, next_offset), not records
         if records:
             self.last_arrival, self.last_time = now, records[-1].time
+
+    def _mend_burst(self, time: float) -> None:
+        """When times come back from a jump ahead, the records in between must not block those behind them."""
+        if time == -math.inf:
+            self.since_jump += bool(self.since_jump)
+            return
+        if time > self.previous_time + JUMP:
+            self.before_jump, self.since_jump = self.previous_time, 1
+        elif self.since_jump and self.before_jump - JUMP <= time < self.previous_time - JUMP:
+            if self.since_jump <= LONGEST_BURST:
+                burst = [self.queue.pop() for _ in range(min(self.since_jump, len(self.queue)))]
+                self.queue.extend((at, record._replace(time=min(record.time, time))) for at, record in reversed(burst))
+            self.since_jump = 0
+        elif self.since_jump:
+            self.since_jump += 1
+        self.previous_time = time
 
 
 def release(lanes: dict[int, Lane], now: float) -> Iterator[Inspected]:

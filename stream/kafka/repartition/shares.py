@@ -21,7 +21,7 @@ def shares(record: Inspected, topic: str, partitions: int, largest: int) -> list
         rows[_partition(key, partitions)].append(row)
     if len(rows) == 1 or not (whole := record.readings):
         return [envelope.wrap(record.message, topic, next(iter(rows)))]
-    writes = []
+    writes: list[Write] = []
     for partition, own in rows.items():
         part = routed.Part(whole.format, [whole.readings[i] for i in own], [whole.indexes[i] for i in own])
         writes += _fitted(part, envelope.wrap(record.message, topic, partition), min(largest, LARGEST_RECORD))
