@@ -1,6 +1,9 @@
 """Finds keys that have stopped, from the cadence that each has shown.
 
-Slot 0 stands for the whole partition, and hears every row. Its silence can only be found by `idle`.
+    limit = max(least, MISSED_GAPS * mean, mean + DEVIATIONS * deviation, 2 * longest)
+
+over the gaps between a key's events. Slot 0 stands for the whole partition, and counts every row. Its silence can
+only be found by `idle`.
 """
 
 from dataclasses import dataclass, field
@@ -11,15 +14,15 @@ import numpy as np
 from detectors.arrays import DAY, HOUR, Array, Floats, Ints, Record, kernel, lengthen
 
 WEEK = 7 * DAY
-BEATS = 6  # that a regular key may miss
-DEVIATIONS = 36  # of its gaps; for Poisson arrivals that is 27 mean gaps, which chance makes once in billions
-FINEST = 0.5  # seconds; a key's events that follow sooner tell nothing about silences, and are passed over
-MEMORY = 64  # gaps
+MISSED_GAPS = 6  # mean gaps that a regular key may be quiet for
+DEVIATIONS = 36  # mean absolute deviations; for Poisson arrivals that is 27 mean gaps, or a chance of e^-27
+LEAST_GAP = 0.5  # seconds; a key's events that follow sooner tell nothing about silences, and are passed over
+AVERAGED_GAPS = 64  # the running means have a weight of 1 / this
 TENURE = 5  # times its limit, that a key must have been present before it can be missed
-SETTLED = 8  # events after a lapse, before another one is news
+SETTLING_EVENTS = 8  # events after a silence, before another can page
 CROWD = 4  # keys that stop together, and so page once
-HALF_LIFE = 2 * DAY  # of what the keys have taught about each other
-RESTS = 4  # remembered for each key: one of over a day, and the latest shorter ones
+HALF_LIFE = 2 * DAY  # of the statistics that all keys share
+RESTS = 4  # past silences kept for each key: one of over a day, and the latest shorter ones
 
 
 class Turn(IntEnum):
@@ -31,7 +34,7 @@ class Turn(IntEnum):
 
 KEY = np.dtype(
     [(name, "f8") for name in ("seen", "local", "tenure")]
-    + [(name, "f4") for name in ("mean", "deviation", "longest", "limit", "patience")]
+    + [(name, "f4") for name in ("mean", "deviation", "longest", "limit", "timeout")]
     + [(name, "u1") for name in ("gaps", "unsettled", "listed", "gone", "firing", "rested")],
     align=True,
 )
@@ -49,8 +52,8 @@ TURN = np.dtype(
 @dataclass
 class Liveness:
     turns: Array  # of TURN, in order
-    patience: Floats  # (row): seconds within which the key should be heard again; infinite if that is unknown
-    resumes: Floats  # (row): 1 if the row ends a silence that was out of character, else 0
+    patience: Floats  # (row): seconds within which the key should send again; infinite if that is unknown
+    resumes: Floats  # (row): 1 if the row ends a silence that no earlier day or week explains, else 0
 
 
 @dataclass
@@ -59,8 +62,8 @@ class Silence:
 
     - it rested at the same time on an earlier day or week;
     - the whole partition was quiet;
-    - keys here often come near their limits, which earns them all slack;
-    - keys here leave as a matter of course, as sessions do.
+    - keys here often come near their limits, which doubles all limits (`slack`);
+    - keys here routinely leave, as sessions do.
     """
 
     keys: Array = field(default_factory=lambda: np.zeros(1, KEY))
@@ -74,11 +77,13 @@ class Silence:
         if (needed := int(slots.max(initial=0)) + 1) > len(self.keys):
             for array in (self.keys, self.rests, self.listed):
                 lengthen(array, needed * 65 // 64)
-        heard = Liveness(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
+        liveness = Liveness(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
         state = self.keys, self.rests, self.listed, self.pauses, self.fleet
-        count = _listen(elapsed, local, slots, least, paging, *state, heard.turns, heard.patience, heard.resumes)
-        heard.turns = heard.turns[:count]
-        return heard
+        count = _listen(
+            elapsed, local, slots, least, paging, *state, liveness.turns, liveness.patience, liveness.resumes
+        )
+        liveness.turns = liveness.turns[:count]
+        return liveness
 
     @property
     def deadline(self) -> float:
@@ -90,7 +95,7 @@ class Silence:
         return float(whole["seen"] + max(float(whole["limit"]) * 2 ** int(self.fleet["slack"][0]), rest))
 
     def idle(self, elapsed: float) -> Array:
-        """The turns when time has come this far with no row at all."""
+        """The partition's own transition, if any, when time has come this far with no row."""
         if elapsed < self.deadline:
             return np.zeros(0, TURN)
         whole, limit = self.keys[0], self.deadline - self.keys["seen"][0]
@@ -120,7 +125,7 @@ def _listen(
     pauses: Floats,
     state: Array,
     turns: Array,
-    patience: Floats,
+    timeouts: Floats,
     resumes: Floats,
 ) -> int:
     fleet, count = state[0], 0
@@ -131,8 +136,8 @@ def _listen(
         for turn in range(2 if slots[row] else 1):
             slot = turn * slots[row]
             key = keys[slot]
-            patience[row], resumes[row] = key.patience, 0
-            if key.limit and now - key.seen < FINEST:
+            timeouts[row], resumes[row] = key.timeout, 0
+            if key.limit and now - key.seen < LEAST_GAP:
                 continue
             gap = now - key.seen if key.limit else 0.0
             known = 0 < TENURE * key.limit <= key.tenure
@@ -142,7 +147,7 @@ def _listen(
                     _count_pause(pauses, gap / key.limit, fleet)
                 if gap > key.limit:
                     _remember_rest(rests, slot, key.local, gap)
-                    key.rested, key.unsettled, resumes[row] = True, SETTLED, odd and paging
+                    key.rested, key.unsettled, resumes[row] = True, SETTLING_EVENTS, odd and paging
             if key.firing:
                 _record(turns[count], row, slot, key, now)
                 turns[count].turn, count = Turn.RETURNED.value, count + 1
@@ -156,8 +161,8 @@ def _listen(
             _learn(key, gap, known, least)
             key.seen, key.local, key.firing, key.gone = now, local[row], False, False
             expected = paging and known and not (key.rested and _rest(rests, slot, key.local))
-            key.patience = max(2 * key.mean + 14 * key.deviation, 1.5 * key.longest) if expected else np.inf
-            patience[row] = key.patience
+            key.timeout = max(2 * key.mean + 14 * key.deviation, 1.5 * key.longest) if expected else np.inf
+            timeouts[row] = key.timeout
 
         if now >= fleet.next_fading:
             fleet.next_fading, fleet.gone, fleet.presence = now + HALF_LIFE, fleet.gone / 2, fleet.presence / 2
@@ -167,7 +172,7 @@ def _listen(
         if not fleet.listed:
             continue
 
-        # Each row looks in on one key. Listed keys are frequent, so a round takes about one of their gaps.
+        # Each row checks one key. Listed keys are frequent, so a round takes about one of their gaps.
         fleet.cursor = fleet.cursor + 1 if fleet.cursor + 1 < fleet.listed else 0
         slot = listed[fleet.cursor]
         key = keys[slot]
@@ -207,19 +212,19 @@ def _learn(key: Record, gap: float, known: bool, least: float) -> None:
     """Once a cadence is known, an outage stretches it no more than a gap at the limit would."""
     if gap > 0:
         gap = min(gap, key.limit) if known else gap
-        key.gaps, key.unsettled = min(key.gaps + 1, MEMORY), max(key.unsettled - 1, 0)
+        key.gaps, key.unsettled = min(key.gaps + 1, AVERAGED_GAPS), max(key.unsettled - 1, 0)
         key.tenure += gap
         rate = 1 / key.gaps
         key.mean += rate * (gap - key.mean)
         key.deviation += rate * (abs(gap - key.mean) - key.deviation)
         # Faded by time and not by count, or a key that sends in bursts would forget the gaps between them.
         key.longest = max(gap, key.longest - gap / 16)
-    key.limit = max(least, BEATS * key.mean, key.mean + DEVIATIONS * key.deviation, 2 * key.longest)
+    key.limit = max(least, MISSED_GAPS * key.mean, key.mean + DEVIATIONS * key.deviation, 2 * key.longest)
 
 
 @kernel
 def _count_pause(pauses: Floats, limits: float, fleet: Record) -> None:
-    """Slack covers the unbroken tail of pauses that starts with near misses. Outages stand apart from it."""
+    """Slack is the number of consecutive non-empty buckets of `pauses`, from the first. Outages lie past a gap."""
     if limits:
         pauses[min(int(np.log2(2 * limits)), len(pauses) - 1)] += 1
     fleet.slack = 0

@@ -36,10 +36,20 @@ def resolved(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def register(secret: str) -> None:
-    """With its spellings in a URL and in a Python string, and its long words, which may be quoted alone."""
     global _secrets
+    _secrets |= _spellings(secret)
+
+
+def forget(secret: str) -> None:
+    """One that has expired."""
+    global _secrets
+    _secrets -= _spellings(secret)
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, in a URL and in a Python string, and its long words, which may be quoted alone."""
     spellings = {secret, quote(secret, safe="", errors="replace"), unquote(secret), repr(secret)[1:-1]}
-    _secrets |= {each for each in spellings if each.strip()} | {word for word in secret.split() if len(word) >= 8}
+    return {each for each in spellings if each.strip()} | {word for word in secret.split() if len(word) >= 8}
 
 
 def register_urls(urls: str) -> None:

@@ -78,7 +78,7 @@ class Bootstrap:
         )
 
     def count_partitions(self, metadata: GroupMetadata) -> int:
-        """Of the input, if the metadata still holds. In a recreated topic the client would read on, and say nothing."""
+        """Of the input. Raises if it was recreated, which the client does not report, or if keys have moved."""
         found = self.topics.describe(self.job.topic)
         if len(found.partitions) > self.partitions:
             log.warning("%s has grown to %d partitions.", self.job.topic, len(found.partitions))
@@ -137,7 +137,7 @@ class Bootstrap:
         if self._recreated(old):
             return self._routed(replace(new, starts=[0] * self.partitions))
         if old.route is Route.DIRECT and self.partitions > old.partitions:
-            # Keys lay elsewhere before, and their history there would end in false silence.
+            # Keys have moved between partitions, so their history would end in false silences.
             new = replace(new, history=0)
         same_log = replace(new, log=old.log, starts=old.starts, route=old.route, routed_starts=old.routed_starts)
         if _grouping(old.shape) == _grouping(new.shape) and not self._route_is_overruled(old):

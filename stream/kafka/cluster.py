@@ -45,7 +45,7 @@ class Cluster:
 
     @property
     def username(self) -> str:
-        """As far as the settings tell it, and it is no secret."""
+        """The SASL user name, or a placeholder if there is none or it is secret."""
         name = self.settings.get("sasl.username")
         return name if name and not secrets.is_secret(name) else "YOUR_PRINCIPAL"
 
@@ -55,7 +55,7 @@ class Cluster:
     def consumer(self, group: str, fixed: Mapping[str, Any] = {}) -> Consumer:
         """One that reads what it is assigned. The client wants a group's name, though it never joins."""
         defaults: dict[str, Any] = {
-            "fetch.queue.backoff.ms": 10,  # the stock second starves a consumer that keeps up
+            "fetch.queue.backoff.ms": 10,  # the default of 1 s stalls a consumer that drains its queue
             "fetch.wait.max.ms": 100,  # a newly assigned partition waits for the fetch under way
         }
         if self.memory_limit:
@@ -86,17 +86,17 @@ class Cluster:
         return self._client(Producer, {**usual, **defaults}, {**reports, **fixed})
 
     def explain(self, error: KafkaError | KafkaException) -> str:
-        """The client's words, which may quote a setting, with no secret in them."""
+        """The client's message, with secrets redacted."""
         cause = error.args[0] if isinstance(error, KafkaException) else error
         return secrets.redacted_by_word(cause.str().rstrip("."))
 
     def tolerate(self, error: KafkaException) -> None:
-        """Unless waiting cannot help."""
+        """Raises if the error is permanent."""
         if refusal := self.refusal(error.args[0]):
             raise refusal from None
 
     def refusal(self, error: KafkaError) -> Failure | None:
-        """The failure to end with, if waiting cannot help."""
+        """The failure to raise, if the error is permanent."""
         if "AUTHORIZATION" in error.name():
             return Failure(f"Kafka refuses this worker: {self.explain(error)}. `isowatch check` lists what to ask for.")
         if error.code() in (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE):

@@ -13,15 +13,15 @@ from stream.kafka.feed import Feed
 
 INTERVAL = 1.0  # seconds
 OUTPUT_TURNS = 5  # intervals between looks at the output topics
-UNBROKEN = 3.0  # seconds between answers, past which the time between them does not count as idle
-CUT_OFF = 8.0  # seconds without an answer
+LONGEST_GAP = 3.0  # seconds between answers, past which the time between them does not count as idle
+OUTAGE_SECONDS = 8.0  # seconds without an answer
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class EndOffsets:
-    time: float = -CUT_OFF
+    time: float = -OUTAGE_SECONDS
     ends: dict[int, int] = field(default_factory=dict)
 
 
@@ -37,7 +37,9 @@ class EndOffsetPoller(Thread):
 
     @property
     def outage(self) -> str | None:
-        return None if time.monotonic() - self._latest.time < CUT_OFF else self._trouble or "Kafka does not answer."
+        return (
+            None if time.monotonic() - self._latest.time < OUTAGE_SECONDS else self._trouble or "Kafka does not answer."
+        )
 
     def run(self) -> None:
         for turn in count():
@@ -58,7 +60,7 @@ class EndOffsetPoller(Thread):
                 if self._trouble:
                     log.info("Kafka is back.")
                 self._trouble = None
-            self.feed.admin.poll(0)  # or its errors would pile up
+            self.feed.admin.poll(0)  # drains the client's queue of errors
 
     def _check_outputs(self) -> None:
         """A deleted topic would otherwise show only at the next write to it."""
@@ -74,6 +76,6 @@ class EndOffsetPoller(Thread):
             raise self.failure
         before, now = self._reported, self._latest
         self._reported, seconds = now, now.time - before.time
-        if not 0 < seconds < UNBROKEN:
+        if not 0 < seconds < LONGEST_GAP:
             return []
         return [(partition, end, seconds) for partition, end in now.ends.items() if before.ends.get(partition) == end]

@@ -41,11 +41,11 @@ class Feed:
         return self.translate(batch.records)
 
     def source(self, batch: Batch, offset: int) -> Source:
-        """Where users find this record of the batch."""
+        """The place of this record in the input topic."""
         return Source(self.topic, batch.partition, offset)
 
     def end_of_history(self, batch: Batch) -> int | None:
-        """Where the log itself says that alerting begins."""
+        """The offset after the router's end-of-history marker, if the batch has it."""
         return None
 
     def end_offsets(self, partitions: list[int]) -> dict[int, int]:
@@ -58,7 +58,7 @@ class Feed:
         return [name for name, error in errors.items() if error and error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART]
 
     def final_offsets(self) -> dict[int, int] | None:
-        """The offsets after all that was there at the start, once they are known."""
+        """The end offsets as of the start, for --exit-at-end, once they are known."""
         return self._first_ends
 
     @cached_property

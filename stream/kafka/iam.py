@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import time
+from collections import deque
 from threading import Lock
 from typing import Any
 
@@ -13,6 +14,7 @@ from stream.errors import BadSetting, Failure
 MECHANISM = "AWS_MSK_IAM"  # as the Java client names it
 MECHANISM_SETTINGS = ("sasl.mechanism", "sasl.mechanisms")
 REGION_IN_HOST = re.compile(r"\.kafka(?:-serverless)?\.([a-z0-9-]+)\.amazonaws\.com")
+LIVE_TOKENS = 4  # any earlier one has expired
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ class Tokens:
             raise BadSetting(f'{MECHANISM} needs AWS\'s signer. In the checkout, run: pip install ".[msk]"') from None
         self.sign, self.region, self.lock = MSKAuthTokenProvider.generate_auth_token, region, Lock()
         self.token, self.expires, self.renews = "", 0.0, 0.0
+        self.issued: deque[str] = deque()
 
     def __call__(self) -> tuple[str, float]:
         """The token, and when it expires in seconds since the epoch."""
@@ -57,6 +60,9 @@ class Tokens:
                         "Check that this process has AWS credentials."
                     ) from None
                 secrets.register(self.token)
+                self.issued.append(self.token)
+                if len(self.issued) > LIVE_TOKENS:
+                    secrets.forget(self.issued.popleft())
                 self.expires = milliseconds / 1000
                 self.renews = now + (self.expires - now) / 3
             return self.token, self.expires

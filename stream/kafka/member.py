@@ -52,7 +52,7 @@ class Member:
             log.warning("Kafka: %s.", self.cluster.explain(error))
 
     def group_metadata(self) -> Any:
-        """By which the broker refuses the transaction of a former owner."""
+        """The member id and generation, by which the broker fences a former owner's transaction."""
         metadata = self.consumer.consumer_group_metadata()
         # An evicted member can be left with no generation, and the broker checks nothing on a commit that names none.
         if int.from_bytes(metadata[GENERATION], "little", signed=True) < 0:

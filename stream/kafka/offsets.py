@@ -1,4 +1,4 @@
-"""Where logs begin and end, and where a group stands."""
+"""Start and end offsets of partitions, and a group's committed offsets."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -30,7 +30,7 @@ class GroupOffsets:
     def of(self, topic: str, partitions: Iterable[int]) -> dict[int, TopicPartition]:
         """For the partitions that have one."""
         asked = [TopicPartition(topic, partition) for partition in partitions]
-        self.consumer.poll(0)  # or its errors would pile up
+        self.consumer.poll(0)  # drains the client's queue of errors
         found = self.consumer.committed(asked, TIMEOUT) if asked else []
         if error := next((each.error for each in found if each.error), None):
             raise KafkaException(error)

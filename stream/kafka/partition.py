@@ -18,7 +18,7 @@ from stream.kafka.feed import Feed
 from stream.kafka.idle import IdleClock
 from stream.kafka.publisher import Write
 from stream.kafka.quarantine import Suspects
-from stream.kafka.resume import UNTIL_TOLD, Past, Start, signature
+from stream.kafka.resume import UNTIL_MARKER, Past, Start, signature
 from stream.kafka.serializers import Report
 from stream.kafka.state.checkpoints import CheckpointWriter
 from stream.kafka.state.format import Change, Command
@@ -67,8 +67,8 @@ class Partition:
     def process(self, batch: Batch) -> None:
         """After `RegistryOutage` it can go on from `position`. After any other exception it must be dropped."""
         began, first = time.thread_time(), self.position
-        if self.alert_from == UNTIL_TOLD:
-            self.alert_from = self.feed.end_of_history(batch) or UNTIL_TOLD
+        if self.alert_from == UNTIL_MARKER:
+            self.alert_from = self.feed.end_of_history(batch) or UNTIL_MARKER
         while True:
             self._replay_commands()
             if not self.live and self.position >= self.alert_from:
@@ -82,7 +82,7 @@ class Partition:
 
     def idle(self, end: int, seconds: float) -> None:
         """The log has ended at `end` for this much longer."""
-        if not (self.live and self.position == end) or (self.suspects.failures and end == self.suspects.probed.start):
+        if not (self.live and self.position == end) or end == self.suspects.tick:
             return
         self.idle_clock.pause += seconds
         if (now := self.idle_clock.time) > self.pipeline.now and now >= self.pipeline.due:
@@ -112,6 +112,8 @@ class Partition:
     def committed(self) -> None:
         self.monitor.published(self.sealed.alerts)
         self.sealed = Outbox()
+        if not (self.rebasing or self.pending):
+            self.suspects = self.suspects.after_commit(self.checkpoints.checkpoint.offset)
 
     def _mark(self, offset: int) -> TopicPartition:
         return TopicPartition(self.feed.topic, self.number, offset, signature(self.checkpoints.checkpoint))

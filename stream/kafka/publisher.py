@@ -16,10 +16,11 @@ from stream.kafka.cluster import CLIENT_LOG, TIMEOUT, Cluster, is_unsupported
 from stream.kafka.member import Member
 
 LARGEST_RECORD = 16_000_000  # bytes; only the repartition topic, which takes users' records as they are, needs this
-SIZES = {"message.max.bytes": LARGEST_RECORD, "batch.size": 900_000}  # fixed, since a refused record cannot be retried
+# Whatever the user sets: no write is lost, refused for its size, or parted from the others of its key.
+WRITING = {"acks": "all", "message.max.bytes": LARGEST_RECORD, "batch.size": 900_000, "partitioner": "murmur2_random"}
 TRANSACTION_MS = 10_000
 WITHIN_TRANSACTION = ("delivery.timeout.ms", "message.timeout.ms", "socket.timeout.ms")  # the client demands it
-# `Transactional.log` must hear of every broken connection, whatever the user's settings.
+# `Transactional.log` must see every broken connection, whatever the user's settings.
 CONNECTION_LOG = {"log_level": 7, "log.connection.close": True, "log.thread.name": True, "log.queue": True}
 
 
@@ -34,7 +35,7 @@ class Write(NamedTuple):
 class Result(Enum):
     COMMITTED = auto()
     REFUSED = auto()  # the same writes may be tried again
-    UNKNOWN = auto()  # only what is in Kafka can tell
+    UNKNOWN = auto()  # it may have been committed; only a restore can tell
 
 
 class Publisher(Protocol):
@@ -132,7 +133,7 @@ class Transactional(_KafkaPublisher):
         """A new producer with the same id settles the old one's transaction, and has its late requests refused."""
         self.initialised = self.suspect = False
         defaults = {"compression.type": "lz4", "metadata.recovery.strategy": "none"}
-        fixed = {**SIZES, **transaction_settings(self.cluster, self.id), **CONNECTION_LOG, "logger": self}
+        fixed = {**transaction_settings(self.cluster, self.id), **CONNECTION_LOG, "logger": self}
         self.producer: Producer = self.cluster.producer(defaults, fixed, self._not_delivered)
         try:
             self._initialise(0.001)  # goes on in the background
@@ -146,7 +147,7 @@ class Transactional(_KafkaPublisher):
             self.initialised, self.suspect = True, False
 
     def log(self, level: int, form: str, facility: str, client: str, text: str) -> None:
-        """The client's log, which alone tells of a broken connection.
+        """The client's log, which is the only sign of a broken connection.
 
         The client then repeats its request. The first may still arrive, and would end a later transaction.
         """
@@ -160,7 +161,7 @@ class AtLeastOnce(_KafkaPublisher):
     def __init__(self, cluster: Cluster) -> None:
         super().__init__(cluster)
         defaults = {"compression.type": "lz4", "enable.idempotence": False, "message.timeout.ms": TRANSACTION_MS}
-        self.producer = cluster.producer(defaults, {**SIZES, "acks": "all", "max.in.flight": 1}, self._not_delivered)
+        self.producer = cluster.producer(defaults, {**WRITING, "max.in.flight": 1}, self._not_delivered)
 
     def commit(
         self, output: Sequence[Write], state: Sequence[Write], positions: list[TopicPartition], member: Member
@@ -187,7 +188,11 @@ def transaction_settings(cluster: Cluster, transactional_id: str) -> dict[str, A
     timeout = cluster.settings.get("transaction.timeout.ms", str(TRANSACTION_MS))
     given = {name: value for name in WITHIN_TRANSACTION if (value := cluster.settings.get(name, "")).isdecimal()}
     cut = {name: min(int(value), int(timeout)) for name, value in given.items()} if timeout.isdecimal() else {}
-    return {"transactional.id": transactional_id, "transaction.timeout.ms": timeout, "enable.idempotence": True, **cut}
+    return (
+        {"transactional.id": transactional_id, "transaction.timeout.ms": timeout, "enable.idempotence": True}
+        | WRITING
+        | cut
+    )
 
 
 def init_transactions(cluster: Cluster, producer: Producer, seconds: float) -> None:

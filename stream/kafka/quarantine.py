@@ -22,14 +22,22 @@ class Suspects:
 
     probed: range = range(0)  # tried on a copy first
     abandoned: range = range(0)  # set aside untried, since they fail only in earnest
-    failures: int = 0
+    failures: int = 0  # since they were last passed and committed
+    tick: int | None = None  # where a tick failed, and is not made again
 
     def after_failure(self, offsets: range) -> "Suspects":
-        """A second failure in one place widens the search to all that is replayed, and a third abandons the batch."""
-        if not self.failures or offsets.start > self.probed.stop:
-            return Suspects(offsets, failures=1)
+        """A failure among probed offsets widens the search to all that is replayed, and another abandons the batch.
+
+        `offsets` is empty for a tick.
+        """
+        tick = self.tick if offsets else offsets.start
+        if not self.failures or offsets.start >= max(self.probed.stop, 1):
+            return Suspects(offsets, failures=1, tick=tick)
         abandoned = offsets if self.failures > 1 and offsets.start else range(0)
-        return Suspects(range(max(offsets.stop, self.probed.stop)), abandoned, self.failures + 1)
+        return Suspects(range(max(offsets.stop, self.probed.stop)), abandoned, self.failures + 1, tick)
+
+    def after_commit(self, position: int) -> "Suspects":
+        return Suspects(tick=self.tick) if self.failures and position >= self.probed.stop else self
 
     def among(self, batch: Batch, pipeline: Pipeline, run: Callable[[Pipeline, Batch], None]) -> list[range]:
         """The offsets of the batch to set aside, in order. `pipeline` is left as it is."""

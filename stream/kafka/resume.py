@@ -1,4 +1,4 @@
-"""Where a partition goes on, given its stored state, the group's offset and what the log still holds."""
+"""Where a partition resumes, given its stored state, the group's offset and what the log still holds."""
 
 import logging
 from collections import deque
@@ -21,13 +21,13 @@ from stream.pipeline.pipeline import Pipeline
 from stream.reference import new_pipeline
 
 SIGNATURE = "isowatch "  # in the metadata of our commits, before the checkpoint's serial; an operator's has none
-UNTIL_TOLD = 2**62  # the router marks the end of history in the log itself
+UNTIL_MARKER = 2**62  # the router marks the end of history in the log itself
 
 log = logging.getLogger(__name__)
 
 
 class Past(Enum):
-    """What the silent records before `alert_from` are to a partition."""
+    """What the records before `alert_from` are, which are processed without alerts."""
 
     LEARNED = auto()  # history, of a new group
     RELEARNED = auto()  # history, in place of models that could not be kept
@@ -87,7 +87,7 @@ def resume(job: Job, metadata: GroupMetadata, partition: int, stored: Stored, lo
 
     position = max(low, alert_from - metadata.history)
     if metadata.route is not Route.DIRECT:
-        position, alert_from = max(position, first), alert_from if known else UNTIL_TOLD
+        position, alert_from = max(position, first), alert_from if known else UNTIL_MARKER
     pipeline = new_pipeline(job.settings, Origin(job.topic, job.group, partition, metadata.scorers))
     return start(pipeline, position=position, alert_from=alert_from, past=Past.RELEARNED if old.epoch else Past.LEARNED)
 

@@ -14,7 +14,7 @@ from stream.errors import Failure
 from stream.kafka import offsets
 from stream.kafka.cluster import TIMEOUT, Cluster, is_unsupported
 
-STARTUP_SECONDS = 5.0  # seconds; at the start, a user is waiting and a typing error is likelier than an outage
+STARTUP_SECONDS = 5.0  # at the start, a user is waiting and a typing error is likelier than an outage
 LEAST_MESSAGE_BYTES = 1_000_000
 BAD_REQUESTS = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 

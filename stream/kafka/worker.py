@@ -9,7 +9,6 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
@@ -55,7 +54,7 @@ class Worker:
         self.committed_at = self.checked_at = 0.0
         self.refused_since: float | None = None
         self.uncommitted: dict[int, int] = {}  # the positions that a failed commit held, until they are committed
-        self.suspects: dict[int, Suspects] = defaultdict(Suspects)
+        self.suspects: dict[int, Suspects] = {}  # of the partitions that are being restored
         self.registry_outage: str | None = None
 
     @cached_property
@@ -109,7 +108,8 @@ class Worker:
 
     def _open_restored(self) -> None:
         for number, start in self.restorer.finished():
-            partition = self.owned[number] = Partition(number, start, self.feed, self.monitor, self.suspects[number])
+            suspects = self.suspects.pop(number, Suspects())
+            partition = self.owned[number] = Partition(number, start, self.feed, self.monitor, suspects)
             self.paused[number] = 0.0
             self._show(partition)
             self.monitor.restored(number, start.skipped)
@@ -128,6 +128,7 @@ class Worker:
 
     def _restore(self, partitions: list[int], why: str) -> None:
         log.warning("Going back to what is committed, since %s.", why)
+        self.suspects |= {number: self.owned[number].suspects for number in partitions}
         self._drop(partitions)
         self.assigned(partitions)
 
@@ -162,8 +163,8 @@ class Worker:
         except RegistryOutage:
             raise
         except Exception:
-            self.suspects[number] = self.suspects[number].after_failure(offsets)
-            if self.suspects[number].failures > MOST_FAILURES:
+            partition.suspects = partition.suspects.after_failure(offsets)
+            if partition.suspects.failures > MOST_FAILURES:
                 raise
             log.exception("Partition %d failed before offset %d. Please report this.", number, offsets.stop)
             self.monitor.totals.failures += 1

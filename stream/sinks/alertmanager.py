@@ -1,6 +1,6 @@
-"""Keeps Alertmanager told of what is firing.
+"""Sends Alertmanager the set of firing alerts, repeatedly.
 
-Alertmanager wants a state and not news: it ends an alert that is not sent again, forgets all when it restarts, and
+Alertmanager ends an alert that is not sent again, forgets all when it restarts, and
 notifies nobody of one that ended while it waited to group it. Its times are the wall clock's, never event time.
 """
 

@@ -52,7 +52,7 @@ class Endpoint:
 
 
 def _cause(error: BaseException) -> str:
-    """The system's own words. Those of the HTTP library quote the URL."""
+    """The operating system's message. The HTTP library's own quotes the URL."""
     while error.__context__:
         error = error.__context__
     return getattr(error, "strerror", None) or type(error).__name__

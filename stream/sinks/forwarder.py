@@ -59,11 +59,11 @@ class Forwarder:
                 self._commit_what_is_safe()
 
     def _read(self) -> None:
-        for batch, news_from in self.subscription.read():
+        for batch, deliver_from in self.subscription.read():
             for published in self.selection.of(batch):
-                is_news = published.offset >= news_from
-                (self.outlet.take if is_news else self.outlet.recall)(published)
-                self.taken += is_news
+                is_new = published.offset >= deliver_from
+                (self.outlet.take if is_new else self.outlet.recall)(published)
+                self.taken += is_new
 
     def _deliver(self, stop: Event) -> bool:
         """For about a second, so that the position keeps up with a backlog. False if it was stopped in an outage."""

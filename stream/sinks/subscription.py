@@ -16,7 +16,7 @@ from stream.kafka.cluster import TIMEOUT, Cluster
 from stream.kafka.offsets import GroupOffsets
 
 WAIT = 0.2  # seconds for one read
-STARTUP_SECONDS = 30.0  # seconds at the start, for a leader or the group's coordinator to be chosen
+STARTUP_SECONDS = 30.0  # for a leader or the group's coordinator to be chosen
 UPKEEP = 60.0  # seconds between looks for new partitions, and commits that keep the offsets from expiring
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Subscription:
                     raise self._failure(error) from None
             time.sleep(WAIT)
         self.connected = True  # as of the last upkeep
-        self.news_from = dict(self.committed)  # for the partitions that have not been read up to there
+        self.deliver_from = dict(self.committed)  # for the partitions that have not been read up to there
         self.consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in self.positions])
         self.next_upkeep = time.monotonic() + UPKEEP
 
@@ -53,15 +53,15 @@ class Subscription:
     @property
     def reached(self) -> dict[int, int]:
         """What to commit once all that was read has been delivered."""
-        return self.positions | self.news_from
+        return self.positions | self.deliver_from
 
     def read(self) -> Iterator[tuple[Batch, int]]:
-        """Each batch, with the offset from which its records are news."""
+        """Each batch, with the offset from which its records are to be delivered."""
         for batch in self.fetcher.fetch(WAIT):
             partition = batch.partition
-            yield batch, self.news_from.get(partition, 0)
+            yield batch, self.deliver_from.get(partition, 0)
             self.positions[partition] = batch.next_offset
-            for goals in (self.news_from, self.ends):
+            for goals in (self.deliver_from, self.ends):
                 if batch.next_offset >= goals.get(partition, 0):
                     goals.pop(partition, None)
         if time.monotonic() > self.next_upkeep:

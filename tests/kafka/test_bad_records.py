@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 
@@ -46,7 +47,9 @@ def fragile(self, records, flag=False):
         raise IndexError("a fault of ours")
     if any(value.endswith(b"\\t") for value in records.values):
         self.keys.names.append(object())
-Pipeline.stream = fragile
+def no_tick(*_):
+    raise ValueError("no tick")
+Pipeline.stream, Pipeline.stream_tick = fragile, no_tick
 main()
 """
 
@@ -140,7 +143,29 @@ def test_a_batch_that_fails_only_in_earnest_is_given_up_at_the_third_failure():
         assert not suspects.abandoned
         suspects = suspects.after_failure(range(100, 120))
     assert suspects.among(batch, None, None) == [range(100, 120)]
-    assert suspects.after_failure(range(500, 600)) == Suspects(range(500, 600), failures=1)
+    assert suspects.after_failure(range(120, 150)) == Suspects(range(120, 150), failures=1)
+    assert (suspects.after_commit(119), suspects.after_commit(120)) == (suspects, Suspects())
+
+
+def test_a_failing_record_in_every_batch_and_a_failing_tick_cost_no_other_record(rng, group, tmp_path):
+    records, marked = fleet(rng, 370, spikes={365}), range(300 * HOSTS + 5, 370 * HOSTS, 10 * HOSTS)
+    for offset in marked:
+        records[offset] += b"  "
+    group.send(records[: 300 * HOSTS])
+    group.flags = ["--key", "host", "--from", "beginning", "--window", "1m", "--grace", "0s", "--least-silence", "1s"]
+    with background(tmp_path / "log", "-c", FRAGILE, *group.command(), command=sys.executable) as worker:
+        for start in range(300 * HOSTS, len(records), 10 * HOSTS):
+            group.await_done()
+            group.send(records[start : start + 10 * HOSTS])
+        group.await_done()
+        last = {"timestamp": START + 370 * 60 - 0.5, "cpu": 40}  # the window is about to close
+        group.send([json.dumps(last | {"host": f"h{host}"}).encode() for host in range(HOSTS)])
+        eventually(lambda: "no tick" in worker.log.read_text())
+        group.await_ready(worker)
+        time.sleep(2.5)  # in which the tick would be made again
+        assert worker.metric("isowatch_pipeline_failures_total") == len(marked) + 1
+    assert [offset for offset, _ in dead_letters(group)] == list(marked)
+    assert [key for _, key in group.pages()] == ["h5"]
 
 
 def test_a_storm_of_huge_keys_is_published_cut_to_size(rng, group):

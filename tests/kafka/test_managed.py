@@ -27,7 +27,7 @@ CREDENTIALS = {"AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "MADEUPKEY", "AWS
 WITH_SHORT_TOKENS = """
 from aws_msk_iam_sasl_signer import MSKAuthTokenProvider
 from stream.cli import main
-MSKAuthTokenProvider.DEFAULT_TOKEN_EXPIRY_SECONDS = 6
+MSKAuthTokenProvider.DEFAULT_TOKEN_EXPIRY_SECONDS = 5
 main()
 """
 
@@ -113,7 +113,7 @@ def test_iam_tokens_come_from_the_signer_and_are_refreshed(rng, service, tmp_pat
     arguments = "-c", WITH_SHORT_TOKENS, *group.command(*flags, "-X", "debug=security")
     with background(tmp_path / "log", *arguments, command=sys.executable, env=environment(CREDENTIALS)) as worker:
         group.await_done()
-        time.sleep(7)  # every token so far expires
+        time.sleep(5)  # every token so far expires
         group.send(records[4800:])
         group.await_done()
         eventually(lambda: worker.ready)

@@ -59,7 +59,7 @@ def test_wide_keys_that_are_seen_once(rng, group):
     within_the_limit(*group.command("--exit-at-end"))  # a restore
 
 
-@pytest.mark.parametrize(("compression", "repartition"), [("zstd", "never"), ("gzip", "always")])
+@pytest.mark.parametrize(("compression", "repartition"), [("zstd", "never"), ("gzip", "always")][: 1 + (LENGTH >= 1)])
 def test_a_backlog_of_large_compressible_records(group, compression, repartition):
     count, padding = int(12_000 * LENGTH), "x" * 200_000
     small = fleet(np.random.default_rng(0), 100)  # so that the first batches promise small records

@@ -4,6 +4,8 @@ import base64
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from urllib.parse import quote
 
 import msgspec
@@ -38,14 +40,13 @@ def client_flags(*settings):
     return [word for setting in (*settings, "debug=all") for word in ("-X", setting)]
 
 
-@pytest.mark.parametrize("place", ["url", "variable", "setting"])
+@pytest.mark.parametrize("place", ["url", "setting"])
 def test_a_worker_whose_registry_fails_shows_no_password(rng, group, tmp_path, place):
     group.send(fleet(rng, 50))
     with running_registry() as registry:
         url = registry.url.replace("//", f"//{IN_URL}")
         flags = {
-            "url": ["--schema-registry", url],
-            "variable": ["--schema-registry", "${env:URL}"],
+            "url": ["--schema-registry", "${env:URL}"],
             "setting": [
                 "--schema-registry",
                 registry.url,
@@ -79,39 +80,39 @@ def test_a_forwarder_shows_no_password(group, tmp_path):
                 assert_clean(forwarder.get("/metrics")[1], forwarder.log.read_text())
 
 
-@pytest.mark.parametrize(
-    "flags",
+REFUSED = [
+    ["--schema-registry", f"user:{MARK}@127.0.0.1:1"],
+    ["--schema-registry", f"ftp://user:{MARK}@127.0.0.1:1,http://user:{MARK}2@127.0.0.1:1"],
+    ["--schema-registry", "http://127.0.0.1:1", "--registry-setting", f"basic.auth.user.info={MARK}"],
+    ["--schema-registry", "http://127.0.0.1:1", "--registry-setting", "timeout=${env:SECRET}"],
     [
-        ["--schema-registry", f"user:{MARK}@127.0.0.1:1"],
-        ["--schema-registry", f"ftp://user:{MARK}@127.0.0.1:1,http://user:{MARK}2@127.0.0.1:1"],
-        ["--schema-registry", "http://127.0.0.1:1", "--registry-setting", f"basic.auth.user.info={MARK}"],
-        ["--schema-registry", "http://127.0.0.1:1", "--registry-setting", "timeout=${env:SECRET}"],
-        [
-            "--schema-registry",
-            "http://127.0.0.1:1",
-            "--registry-setting",
-            f"bearer.auth.token={MARK}",
-            "--registry-setting",
-            "bearer.auth.credentials.source=wrong",
-        ],
-        client_flags("security.protocol=${env:SECRET}"),
-        client_flags("security.protocol=SSL", f"ssl.key.pem={PASSWORD}", f"ssl.key.password={PASSWORD}"),
-        client_flags(f'sasl.jaas.config=Module required password="{PASSWORD}";'),
-        client_flags(f"sasl.pasword={PASSWORD}"),
-        ["-X", f"sasl.password:{MARK}"],
-        client_flags(
-            *("security.protocol=SASL_PLAINTEXT", "sasl.mechanism=OAUTHBEARER"),
-            *("enable.sasl.oauthbearer.unsecure.jwt=true", f"sasl.oauthbearer.config=principal=a {PASSWORD}"),
-        ),
+        "--schema-registry",
+        "http://127.0.0.1:1",
+        "--registry-setting",
+        f"bearer.auth.token={MARK}",
+        "--registry-setting",
+        "bearer.auth.credentials.source=wrong",
     ],
-    ids=lambda flags: " ".join(flags)[:60],
-)
-def test_a_refused_setting_is_not_quoted(flags):
-    command = [COMMAND, "check", "--brokers", f"127.0.0.1:{free_port()}", "--topic", "t", *flags]
-    done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT)
-    assert done.returncode in (1, 2)
-    assert "Error" in done.stderr
-    assert_clean(done.stdout, done.stderr)
+    client_flags("security.protocol=${env:SECRET}"),
+    client_flags("security.protocol=SSL", f"ssl.key.pem={PASSWORD}", f"ssl.key.password={PASSWORD}"),
+    client_flags(f'sasl.jaas.config=Module required password="{PASSWORD}";'),
+    client_flags(f"sasl.pasword={PASSWORD}"),
+    ["-X", f"sasl.password:{MARK}"],
+    client_flags(
+        *("security.protocol=SASL_PLAINTEXT", "sasl.mechanism=OAUTHBEARER"),
+        *("enable.sasl.oauthbearer.unsecure.jwt=true", f"sasl.oauthbearer.config=principal=a {PASSWORD}"),
+    ),
+]
+
+
+def test_a_refused_setting_is_not_quoted():
+    command = [COMMAND, "check", "--brokers", f"127.0.0.1:{free_port()}", "--topic", "t"]
+    run = partial(subprocess.run, capture_output=True, text=True, env=ENVIRONMENT)
+    with ThreadPoolExecutor(4) as threads:
+        for done in threads.map(run, ([*command, *flags] for flags in REFUSED)):
+            assert done.returncode in (1, 2)
+            assert "Error" in done.stderr
+            assert_clean(done.stdout, done.stderr)
 
 
 def test_any_library_at_any_level_and_any_traceback_is_redacted():

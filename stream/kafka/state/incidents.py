@@ -56,4 +56,5 @@ def _expired(alert: Alert) -> Alert:
 
 
 def _with_last_id(alert: Alert) -> Alert:
+    """An id that no earlier message of the incident has."""
     return replace(alert, id=hashed(alert.incident, "last"))

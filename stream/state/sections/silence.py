@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.silence import FLEET, KEY, REST, Silence
-from stream.state.members import Members, Plain, pick
+from stream.state.members import Members, Plain, pick, renamed
 from stream.state.section import Section
 
 
@@ -21,4 +21,8 @@ def from_state(state: Members) -> Silence:
     )
 
 
-SILENCE = Section("silence", 1, to_state, from_state)
+def _from_1(state: Plain) -> Plain:
+    return state | {"keys": renamed(state["keys"], patience="timeout")}
+
+
+SILENCE = Section("silence", 2, to_state, from_state, {1: _from_1})
