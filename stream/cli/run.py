@@ -33,6 +33,7 @@ from stream.kafka.topics import Topics
 from stream.kafka.worker import Worker
 from stream.reference import taught
 from stream.telemetry import terminal
+from stream.telemetry.health import MANY_RECORDS
 from stream.telemetry.monitor import Monitor
 from stream.web.server import serving
 
@@ -61,18 +62,24 @@ def main(
 
 def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
     def wait_for_events() -> None:
-        monitor.health.joined = True  # so that it is ready while the topic is empty
+        """For a sample from which to choose the route. On an empty topic, that is no fault."""
+        nonlocal sampled
+        health.joined = True
+        if not health.unusable and sampled >= MANY_RECORDS:
+            health.unusable = f"{job.topic} has records, but none can be read or has the key. Check --key and --format."
+            log.warning("%s", health.unusable)
         _pause(monitor, stop, outage=None)
+        sampled = topics.count_records(job.topic)  # the next sample is taken from at least so many
 
     def start() -> tuple[Bootstrap, GroupMetadata]:
         route = partial(choose_route, topics, job, Inspector(job.settings, translate), wait=wait_for_events)
         bootstrap = Bootstrap(topics, job, route, partial(check_against_topic, topics, job, translate))
         return bootstrap, bootstrap.metadata()
 
-    cluster = topics.cluster
+    cluster, health, sampled = topics.cluster, monitor.health, 0
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
     bootstrap, metadata = _retrying(start, cluster, monitor, stop)
-    monitor.health.joined, routed = False, metadata.route is not Route.DIRECT
+    health.joined, health.unusable, routed = False, None, metadata.route is not Route.DIRECT
     outputs = [*job.outputs, job.state_topic, *([job.repartition_topic] if routed else [])]
     feed = (RoutedFeed if routed else Feed)(cluster, job, metadata, translate, bootstrap.count_partitions, outputs)
     store = KafkaStore(cluster, job.group, feed.topic, job.state_topic, metadata.state_partitions)

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def latest(topics: Topics, topic: str, group: str) -> list[Batch]:
     """One batch for each partition."""
-    partitions = range(topics.partitions(topic))
+    partitions = range(len(topics.describe(topic).partitions))
     lows, ends = (mark(topics.admin, topic, partitions) for mark in (offsets.beginnings, offsets.ends))
     sample, empty_reads = [Batch(partition, [], ends[partition]) for partition in partitions], 0
     room = {partition: MOST_BYTES // len(ends) for partition, end in ends.items() if end > lows[partition]}

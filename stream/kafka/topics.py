@@ -54,6 +54,12 @@ class Topics:
             raise Failure(f"There is no topic {topic!r} at {self.cluster.brokers}, or none that you may see. {hint}")
         return len(known[topic].partitions)
 
+    def count_records(self, topic: str) -> int:
+        """At most: markers and compacted records count too."""
+        partitions = range(len(self.describe(topic).partitions))
+        lows, ends = (mark(self.admin, topic, partitions) for mark in (offsets.beginnings, offsets.ends))
+        return sum(ends.values()) - sum(lows.values())
+
     def describe(self, topic: str) -> Any:
         """With its id, its partitions, and what we may do with it."""
         asked = TopicCollection([topic])

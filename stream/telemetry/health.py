@@ -89,6 +89,7 @@ class Health:
     outage: str | None = None  # what does not answer
     commit_failure: str | None = None
     routing_failure: str | None = None  # of the commits that repartition the input
+    unusable: str | None = None  # why a new group cannot start on the records that there are
     restoring: set[int] = field(default_factory=set)  # partitions whose state is being loaded
     catching_up: set[int] = field(default_factory=set)
     traffic: Traffic = field(default_factory=Traffic)
@@ -142,6 +143,8 @@ class Health:
             return State.REJECTING, f"{share:.0%} of recent records are dead letters, whose headers give the reason."
         if (share := traffic.share("late", now, FEW_RECORDS)) > 0.5:
             return State.LATE, f"{share:.0%} of recent events came after their window had closed. Lengthen --grace."
+        if unusable := self.unusable:
+            return State.NOT_SCORING, unusable
         if traffic.filtered_in_a_row >= MOST_FILTERED:
             return State.NOT_SCORING, "No recent event has met --where."
         if traffic.share("scored", now, MANY_RECORDS) == 0:

@@ -134,3 +134,12 @@ def test_it_is_served_over_ipv6():
     with serving("::1", 0, Monitor()) as address, closing(HTTPConnection(address.removeprefix("http://"))) as client:
         client.request("GET", "/readyz")
         assert client.getresponse().read().startswith(b"joining: ")
+
+
+def test_a_new_group_that_finds_no_key_to_route_by_is_not_ready(rng, group):
+    group.send([], partitions=2)
+    with group.worker("--key", "hots") as worker:
+        eventually(lambda: worker.ready)
+        group.send(fleet(rng, 20))
+        assert_all_agree(worker, "not_scoring", "Not scoring")
+        assert "Check --key" in worker.get("/readyz")[1]
