@@ -61,6 +61,8 @@ def main(
 
 
 def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop: Event) -> None:
+    cluster, health, sampled = topics.cluster, monitor.health, 0
+
     def wait_for_events() -> None:
         """For a sample from which to choose the route. On an empty topic, that is no fault."""
         nonlocal sampled
@@ -76,7 +78,6 @@ def _work(topics: Topics, job: Job, translate: Translate, monitor: Monitor, stop
         bootstrap = Bootstrap(topics, job, route, partial(check_against_topic, topics, job, translate))
         return bootstrap, bootstrap.metadata()
 
-    cluster, health, sampled = topics.cluster, monitor.health, 0
     publisher = _publisher(cluster, job)  # early, since it takes a while to get ready
     bootstrap, metadata = _retrying(start, cluster, monitor, stop)
     health.joined, health.unusable, routed = False, None, metadata.route is not Route.DIRECT
