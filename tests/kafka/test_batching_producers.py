@@ -136,17 +136,17 @@ def test_the_backlog_of_one_outage_is_soon_forgotten(rng, monkeypatch):
 
 
 def test_on_kafka_batches_lose_no_window_and_the_last_one_closes(rng, group):
-    """The second pause outlasts the grace, and comes after the time in which a new partition has no ticks."""
-    group.flags = ["--key", "host", "--from", "beginning", "--window", "1s", "--grace", "0s", "--least-silence", "5s"]
-    began = int(time.time())
-    events = readings(rng, 616, every=0.5, hosts=4, spikes=(606,), start=began - 600)
-    group.send([record for at, record in events if at < began])
+    """Each batch ends in the middle of a window. A new partition has no ticks for 4 seconds; after that it has."""
+    group.flags = ["--key", "host", "--from", "beginning", "--window", "1s", "--grace", "0s", "--least-silence", "4s"]
+    events = readings(rng, 613, every=0.25, hosts=4, spikes=(606,))
+    batches = [[record for at, record in events if max((at - START - 597.5) // 3, 0) == i] for i in range(6)]
+    group.send(batches[0])
     with group.worker() as worker:
         group.await_done()
-        for second in range(0, 16, 4):
-            time.sleep(4)
-            group.send([record for at, record in events if second <= at - began < second + 4])
+        for batch in batches[1:]:
+            time.sleep(3 if len(batch) > 8 else 0)
+            group.send(batch)
         group.await_done()
-        assert worker.metric("isowatch_late_events_total") == 0
-        assert nameless(group.alerts()) == replayed(records_of(events), window=1.0, grace=0.0, least_silence=5.0) != []
-        eventually(lambda: worker.metric("isowatch_windows_total") == 616 * 4)
+        assert nameless(group.alerts()) == replayed(records_of(events), window=1.0, grace=0.0, least_silence=4.0) != []
+        eventually(lambda: worker.metric("isowatch_windows_total") >= 613 * 4)
+        assert (worker.metric("isowatch_windows_total"), worker.metric("isowatch_late_events_total")) == (613 * 4, 0)
