@@ -12,6 +12,9 @@ from typing import Any
 
 import click
 import msgspec
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
@@ -22,9 +25,12 @@ from benchmarks.harness import ISOWATCH, cost_of, traffic
 from benchmarks.rivals import FIELDS
 from stream.alerts.tracker import Origin
 from stream.config.settings import Settings
+from stream.formats.files import read_records
 from stream.formats.records import Records
 from stream.formats.registry import Translator
 from stream.pipeline.pipeline import Pipeline
+from tests.support.agents import WRITERS, written
+from tests.support.agents import rounds as agent_rounds
 from tests.support.registry import message_classes, running_registry
 
 BATCH = 8192
@@ -44,7 +50,7 @@ def rate(
         pipeline.process(translate(records) if translate else records)
     seconds = time.process_time() - began
     assert pipeline.events >= 0.98 * len(values)
-    return len(values) / seconds
+    return max(len(values), pipeline.events) / seconds
 
 
 def compare(what: str, ours: Contender, against: str, theirs: Contender, rounds: int) -> None:
@@ -93,6 +99,34 @@ def formats(rounds: int) -> None:
             compare(name, ours, "Stock deserializer", partial(rate, values, KEYED, partial(_through, read)), rounds)
 
 
+def agents(rounds: int) -> None:
+    """Counted in readings, against the same ones as plain events of one field."""
+    points = list(agent_rounds(np.random.default_rng(0), minutes=500, hosts=50))
+    plain = [
+        msgspec.json.encode({"timestamp": p.time, "host": f"{p.host} {p.plugin} {p.device}", "value": p.value})
+        for p in chain.from_iterable(points)
+    ]
+    for write in WRITERS:
+        ours = partial(rate, written(write, points))
+        compare(f"Readings as {write.__name__}", ours, "As plain JSON", partial(rate, plain), rounds)
+
+
+def files(rounds: int) -> None:
+    def file_rate(path: Path) -> float:
+        pipeline, began = Pipeline.new(KEYED, Origin("events", "benchmark")), time.process_time()
+        for records in read_records(str(path), exact=["host"]):
+            pipeline.process(records)
+        return pipeline.events / (time.process_time() - began)
+
+    with tempfile.TemporaryDirectory() as folder:
+        lines = Path(folder, "events.jsonl")
+        lines.write_bytes(b"\n".join(chain.from_iterable(traffic(300_000))))
+        table = pyarrow.Table.from_pylist(list(map(json.loads, lines.read_bytes().splitlines())))
+        for name, write in (("CSV", pyarrow.csv.write_csv), ("Parquet", pyarrow.parquet.write_table)):
+            write(table, path := Path(folder, name))
+            compare(f"A {name} file", partial(file_rate, path), "JSON Lines", partial(file_rate, lines), rounds)
+
+
 def _through(read: Callable[[Any], Any], records: Records) -> Records:
     return replace(records, values=list(map(msgspec.json.encode, map(read, records.values))))
 
@@ -118,7 +152,7 @@ def memory() -> None:
         print(f"| {name} | {' | '.join(found)} |")
 
 
-SPEEDS = {"windows": windows, "bad": bad_records, "formats": formats}
+SPEEDS = {"windows": windows, "bad": bad_records, "formats": formats, "agents": agents, "files": files}
 
 
 @click.command(help=__doc__)

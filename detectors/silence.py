@@ -52,7 +52,7 @@ TURN = np.dtype(
 @dataclass
 class Liveness:
     turns: Array  # of TURN, in order
-    patience: Floats  # (row): seconds within which the key should send again; infinite if that is unknown
+    timeouts: Floats  # (row): seconds within which the key should send again; infinite if that is unknown
     resumes: Floats  # (row): 1 if the row ends a silence that no earlier day or week explains, else 0
 
 
@@ -80,7 +80,7 @@ class Silence:
         liveness = Liveness(np.empty(3 * len(slots), TURN), np.empty(len(slots)), np.empty(len(slots)))
         state = self.keys, self.rests, self.listed, self.pauses, self.fleet
         count = _listen(
-            elapsed, local, slots, least, paging, *state, liveness.turns, liveness.patience, liveness.resumes
+            elapsed, local, slots, least, paging, *state, liveness.turns, liveness.timeouts, liveness.resumes
         )
         liveness.turns = liveness.turns[:count]
         return liveness

@@ -34,9 +34,9 @@ class TimeFallback:
         self.timed, self.last_time, self.run = int(timed[-1]), float(last[-1]), int(run[-1])
 
         # A substitute that would make the clock jump waits until the run outweighs the times before it.
-        patience = np.where(timed, timed.clip(SHORTEST_RUN, LONGEST_RUN), 1)
-        substitutes: Floats = last + (run - patience)
-        stopped = run >= patience
+        needed = np.where(timed, timed.clip(SHORTEST_RUN, LONGEST_RUN), 1)
+        substitutes: Floats = last + (run - needed)
+        stopped = run >= needed
         if records.stamped:
             substitutes = records.timestamps()[table.places]
             stopped |= (run >= SHORTEST_RUN) & (abs(substitutes - last) < HOUR)

@@ -57,9 +57,12 @@ def time_rank(name: str) -> int | None:
     return TIME_NAMES.index(spelled) + len(TIME_NAMES) * name.count(".") if spelled in TIME_NAMES else None
 
 
-def infer(name: str, sample: list[Value], *, wanted: bool) -> tuple[Role, str]:
-    """The role, and its reason or kind. A field that is `wanted` by name is not ignored."""
-    if _is_http_status(name, sample):
+def infer(name: str, sample: list[Value], *, wanted: bool, ruled: bool = False) -> tuple[Role, str]:
+    """The role, and its reason or kind. A field that is `wanted` by name is not ignored.
+
+    One that is `ruled` by a --rule is a quantity, if it holds numbers.
+    """
+    if not ruled and _is_http_status(name, sample):
         return Role.CATEGORY, HTTP_STATUS
     if not wanted and (reason := _reason_to_ignore(name, sample)):
         return Role.IGNORED, reason

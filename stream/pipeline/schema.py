@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from stream.config.rules import parse_rule
 from stream.config.settings import Settings
 from stream.formats import times
 from stream.formats.times import UTC_ZONE, Spelling
@@ -225,8 +226,10 @@ class Schema:
             return
         self.sampled |= final
         if not (decided := given_role(name, settings)) and final:
-            chosen = chosen_role(name, settings)
-            decided = (chosen, "") if chosen else roles.infer(name, found.sample, wanted=bool(settings.fields))
+            chosen, ruled = chosen_role(name, settings), among(name, dict(map(parse_rule, settings.rules)))
+            decided = (
+                (chosen, "") if chosen else roles.infer(name, found.sample, wanted=bool(settings.fields), ruled=ruled)
+            )
         if decided:
             self.assign(name, *decided)
             if self.fields[name].role is Role.CATEGORY and final:

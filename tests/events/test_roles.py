@@ -105,3 +105,7 @@ def test_ignoring_a_field_or_ceasing_to_keeps_the_other_models(rng, window):
     pipeline = restored(replay(records[:1500], ignore=("c",), window=window).pipeline)
     pipeline.adopt(Settings(ignore=("a",), window=window))
     assert [page.fields[0].name[0] for page in replay(records[1500:], pipeline=pipeline).pages] == ["b", "c"]
+
+
+def test_a_rule_on_a_status_still_holds():
+    assert replay(events(status=[200] * 99 + [503]), rules=("status = max 499",)).paged_at == [99]

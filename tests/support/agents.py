@@ -1,9 +1,10 @@
 """The same readings, as each agent would write them."""
 
 import json
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf import json_format
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
@@ -27,7 +28,7 @@ class Point(NamedTuple):
         return {"host": self.host} | ({"plugin_instance": self.device} if self.device else {})
 
 
-def rounds(rng, minutes=540, hosts=3):
+def rounds(rng: Any, minutes: int = 540, hosts: int = 3) -> Iterator[list[Point]]:
     """For each minute, the points of all hosts: gauges of unlike sizes and a counter, with FAULTS."""
     sent = [10**9 * (1 + host) for host in range(hosts)]
     for minute in range(minutes):
@@ -123,7 +124,7 @@ def otlp(points):
 WRITERS = (influx, influx_batch, telegraf, telegraf_batch, collectd, prometheus, otlp_json, otlp)
 
 
-def written(write, all_rounds):
+def written(write: Any, all_rounds: Iterable[list[Point]]) -> list[bytes]:
     return [record for points in all_rounds for record in write(points)]
 
 

@@ -27,8 +27,10 @@ def read_all(brokers, topic):
         return messages
 
 
-def produce(brokers, topic, values, key=lambda value: None, partition=lambda: -1, timestamps=None):
-    producer = Producer({"bootstrap.servers": brokers, "max.in.flight": 1, "partitioner": "murmur2_random"})
+def produce(
+    brokers, topic, values, key=lambda value: None, partition=lambda: -1, timestamps=None, partitioner="murmur2_random"
+):
+    producer = Producer({"bootstrap.servers": brokers, "max.in.flight": 1, "partitioner": partitioner})
     for value, timestamp in zip(values, timestamps or repeat(0), strict=False):  # 0 stands for now
         producer.produce(topic, value, key(value), partition(), timestamp=timestamp)
     assert producer.flush(30) == 0

@@ -24,7 +24,7 @@ class Registry(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.schemas, self.lookups = [], []
-        self.failures = []  # statuses with which to answer the next lookups
+        self.failures = []  # statuses with which to answer the next lookups; None lets one through
 
     def serializer(self, kind, schema, *, headers=None, **options):
         """A function from an event to its bytes. Each has a subject of its own."""
@@ -50,11 +50,12 @@ class _Handler(BaseHTTPRequestHandler):
         if not (asked := re.match(r"/(?:schemas/(id|guid)s|(subject)s)/([^/?]+)", self.path)):
             return self.answer(404, {"error_code": 404, "message": "HTTP 404 Not Found"})
         self.server.lookups.append(self.path)
-        if self.server.failures:
-            return self.answer(self.server.failures.pop(0), {"error_code": 0, "message": "refused"})
+        if self.server.failures and (status := self.server.failures.pop(0)):
+            return self.answer(status, {"error_code": 0, "message": "refused"})
         for schema in self.server.schemas:
-            if str(schema[asked[1] or asked[2]]) == asked[3]:
+            if str(schema[asked[1] or asked[2]]) == asked[3] and schema.get("only_for", "") in self.path:
                 as_text = schema.get("schemaType") == "PROTOBUF" and "format=serialized" not in self.path
+                as_text = as_text and "syntax" not in schema["schema"]  # one that was registered as text stays so
                 return self.answer(200, schema | ({"schema": 'syntax = "proto3";'} if as_text else {}))
         return self.answer(404, {"error_code": 40403, "message": "Schema not found"})
 

@@ -60,7 +60,7 @@ class Windows:
         """Count the events in, and yield the windows that they close."""
         series = plan.series(arrivals.table)
         series[OFFSET], series[RESUMES] = arrivals.table.offsets, arrivals.liveness.resumes
-        series[PROMISE] = np.minimum(arrivals.times + arrivals.liveness.patience, 1e100)
+        series[PROMISE] = np.minimum(arrivals.times + arrivals.liveness.timeouts, 1e100)
         panes = (arrivals.times // span.step).astype(np.int64)
         # A snapshot's rows all bear the time at which it was taken.
         counted = arrivals.wanted if arrivals.table.silent is None else arrivals.wanted & ~arrivals.table.silent

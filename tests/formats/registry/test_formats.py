@@ -19,6 +19,7 @@ from stream.formats.registry import RegistryOutage, Translator
 from stream.kafka.cluster import Cluster
 from stream.kafka.topics import Topics
 from tests.support.commands import isowatch, json_lines
+from tests.support.groups import nameless
 from tests.support.kafka import produce
 from tests.support.registry import message_classes, running_registry
 from tests.support.streams import START, events, new_pipeline, replay
@@ -174,7 +175,7 @@ def test_every_format_raises_the_same_incidents_on_kafka(registry, brokers, topi
         registry.failures = [503] * (name == "avro")
         source = "--brokers", brokers, "--topic", f"{topic}-{name}", "--schema-registry", registry.url
         alerts = json_lines(isowatch("replay", *source, "--key", "host").stdout)
-        found[name] = [alert | {"source": alert["source"]["offset"]} for alert in alerts]
+        found[name] = nameless(alerts)
     assert found["json"] == found["avro"] == found["protobuf"]
-    assert {1201, 2002} <= {alert["source"] for alert in found["json"]}
+    assert {1201, 2002} <= {alert["source"]["offset"] for alert in found["json"]}
     assert '# errors = "number"' in isowatch("init", *source).stdout
