@@ -106,7 +106,8 @@ def _advance(
                 clock.outvoted, clock.outvoted_time, clock.culprit = clock.outvoted + 1, time, numbers[row]
             else:
                 if clock.outvoted:
-                    borne_out = abs(time - clock.outvoted_time) <= tolerance or abs(time - clock.now) > leap
+                    reached = clock.now < clock.outvoted_time <= time + tolerance
+                    borne_out = reached or abs(time - clock.outvoted_time) <= tolerance or abs(time - clock.now) > leap
                     clock.strays, clock.outvoted = clock.strays + (0 if borne_out else clock.outvoted), 0
                 producer.reached = max(producer.reached, time)
                 _follow(clock, time, leap)
