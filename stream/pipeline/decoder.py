@@ -26,7 +26,11 @@ class Decoder:
 
     def __init__(self, schema: Schema, settings: Settings, histograms: Histograms | None = None) -> None:
         self.schema, self.given, self.histograms = schema, settings, histograms or Histograms()
-        self._use(schema.format if settings.format == AUTO else settings.format)
+        # Models of events and of metrics have other columns, so only one metric format can replace another.
+        replaces = settings.format != AUTO and (
+            not schema.format or {schema.format, settings.format} <= {*METRIC_FORMATS}
+        )
+        self._use(settings.format if replaces else schema.format)
 
     def decode(self, records: Records) -> Iterator[Table]:
         """The schema stays as it was for a table until the next one is asked for."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.arrays import Floats
 from stream.config.settings import Settings
-from stream.formats.known import DEBEZIUM, JSON
+from stream.formats.known import AUTO, DEBEZIUM, JSON
 from stream.formats.records import Fault
 from stream.formats.table import Table
 from stream.formats.values import MOST_FIELDS
@@ -33,6 +33,11 @@ class Notices:
         if schema.format not in (None, JSON) and (note := f"The records' format is {schema.format}.") not in self.told:
             self.told.append(note)
             result.notes.append(note)
+        if settings.format not in (AUTO, schema.format):
+            result.warnings.append(
+                f"The models were learned from {schema.format}, which is still how records are read. "
+                f"--format {settings.format} needs another --group."
+            )
         decided = {
             f"{found.role} {name}": name for name, found in schema.fields.items() if found.role != Role.UNDECIDED
         }

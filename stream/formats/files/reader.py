@@ -21,7 +21,7 @@ BATCH_BYTES = 4 << 20
 
 _OPENING_LINES = 10  # JSON Lines may start with fewer than this many lines of something else
 _JSON_LINE = re.compile(rb'\s*\{\s*("[^"]|\}\s*$)')
-_JSON_ACROSS_LINES = re.compile(rb'\s*(\[\s*\{|\[\s*\]\s*\Z|\{[ \t]*[\r\n]\s*")')
+_JSON_ACROSS_LINES = re.compile(rb'\s*((\[\s*){1,2}\{|\[\s*\]\s*\Z|\{[ \t]*[\r\n]\s*")')
 _OTHER_FORMATS = {
     b"PK\x03\x04": "it is an .xlsx workbook or a zip archive. Save the sheet as CSV, or unpack the archive",
     b"\xd0\xcf\x11\xe0": "it is an .xls workbook. Save the sheet as CSV",

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from stream.config.settings import MESSAGE_KEY, Settings
 from stream.formats import times
@@ -40,6 +41,7 @@ class Inspected(NamedTuple):
 
 class Inspector:
     def __init__(self, settings: Settings, translate: Translate) -> None:
+        settings = replace(settings, where="op != none")  # never applied; with it, updates and deletes have keys too
         self.settings, self.decoder, self.translate = settings, Decoder(Schema(), settings), translate
         self.format: str | None = settings.format if settings.format in METRIC_FORMATS else None  # if it is one
         self._route_key: Callable[[str], str] | None = None

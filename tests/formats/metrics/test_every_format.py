@@ -4,6 +4,7 @@ import os
 import numpy as np
 import pytest
 
+from stream.config.settings import Settings
 from stream.formats.files import read_events
 from stream.formats.metrics import routed
 from stream.formats.metrics.readings import Histogram
@@ -76,6 +77,15 @@ def test_objects_before_the_first_reading_do_not_decide_the_format(rng):
     )
     assert (run.pipeline.schema.format, run.total("events")) == ("influx", 1 + 9 * 12)
     assert [reject.reason for reject in run.rejects] == ["not_json", "not_as_format"]
+
+
+def test_a_stored_format_gives_way_only_to_one_with_the_same_columns(rng):
+    first, second = agents.rounds(rng, 2)
+    pipeline = replay(agents.influx(first)).pipeline
+    pipeline.adopt(Settings(format="json"))
+    assert "needs another --group" in replay(agents.influx(second), pipeline=pipeline).warnings
+    pipeline.adopt(Settings(format="telegraf"))
+    assert (replay(agents.telegraf(second), pipeline=pipeline).total("events"), len(pipeline.series)) == (12, 12)
 
 
 @EVERY_WRITER
