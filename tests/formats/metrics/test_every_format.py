@@ -155,6 +155,17 @@ def with_histograms(write, points):
     return encoded.get(write, [])
 
 
+@pytest.mark.parametrize("write", [agents.prometheus, agents.otlp_json], ids=["prometheus", "otlp"])
+def test_a_restore_in_the_middle_of_a_histogram_changes_nothing(rng, write):
+    records = [record for points in agents.rounds(rng, 6) for record in with_histograms(write, points)]
+    runs = replay(records), replay(records, range(1, len(records)), lambda p: snapshot.restore(snapshot.save(p)))
+    whole, cut = (
+        [v for r in run.outcomes for s in r.scored if s.detail for v in s.detail.rows.values[:, 0]] for run in runs
+    )
+    assert len(whole) >= 15
+    assert whole == cut
+
+
 @EVERY_WRITER
 @pytest.mark.parametrize(
     "settings", [{}, {"key": "host", "window": 120.0, "where": "value > 0"}], ids=["rows", "windows"]
