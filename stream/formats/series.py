@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from stream.formats.records import Category
-from stream.formats.values import KEY_JOINT
+from stream.formats.values import KEY_JOINT, encodable
 
 KEY_END, TAG_START, TAG_VALUE = "\x1c", "\x1d", "\x1e"
 SEPARATORS = str.maketrans(dict.fromkeys(KEY_END + TAG_START + TAG_VALUE + KEY_JOINT, "\ufffd"))
@@ -14,11 +14,12 @@ Tags = Mapping[str, str]
 
 def series_id(name: str, tags: Tags) -> str:
     """Tags are sorted, and an empty one is the same as none, as in Prometheus."""
-    return name.translate(SEPARATORS) + "".join(
+    joined = name.translate(SEPARATORS) + "".join(
         f"{TAG_START}{tag.translate(SEPARATORS)}{TAG_VALUE}{value.translate(SEPARATORS)}"
         for tag, value in sorted(tags.items())
         if value
     )
+    return encodable(joined)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -71,13 +71,13 @@ def _too_deep(event: dict[str, Any]) -> bool:
 
 def _leaves(event: dict[str, Any], above: Path = ()) -> Iterator[tuple[Path, Any]]:
     for name, value in event.items():
-        path = (*above, _encodable(str(name)))
+        path = (*above, encodable(str(name)))
         if isinstance(value, dict) and len(path) < DEEPEST:
             yield from _leaves(value, path)
         else:
             yield (
                 path,
-                _encodable(value) if isinstance(value, str) else value if type(value) in PLAIN else _plain(value),
+                encodable(value) if isinstance(value, str) else value if type(value) in PLAIN else _plain(value),
             )
 
 
@@ -132,6 +132,6 @@ def to_key(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, default=_plain)
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """JSON can spell half a surrogate pair, which UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -33,6 +33,7 @@ VERSION = re.compile(r"(v\d+\.\d+|\d+\.\d+\.\d+)([-+.][\w.+-]+)?")
 POD = re.compile(r"[a-z][a-z\d-]*-[bcdf-hj-np-tv-xz\d]{8,10}-[bcdf-hj-np-tv-xz\d]{5}")
 A_TIME, A_SEQUENCE, HTTP_STATUS, LATENCY = "a time", "a sequence number", "an HTTP status", "a latency"
 BINARY, BASE64 = "binary", re.compile(r"(?:[\w+/]{4})*(?:[\w+/]{2}==|[\w+/]{3}=)?")
+PLACEHOLDER, PLACEHOLDERS = "so far a placeholder", {"none", "nil", "na", "undefined", "unknown"}
 TOKEN = re.compile(r"(?=.*\d)[\w\-+/=:.]{12,}")
 
 
@@ -67,7 +68,7 @@ def infer(name: str, sample: list[Value], *, wanted: bool, ruled: bool = False) 
     if not wanted and (reason := _reason_to_ignore(name, sample)):
         return Role.IGNORED, reason
     if not _are_numbers(sample):
-        return Role.CATEGORY, ""
+        return Role.CATEGORY, PLACEHOLDER * all(str(value).lower() in PLACEHOLDERS for value in sample)
     is_latency = not LATENCY_WORDS.isdisjoint(words(name)) or (last_word(name) == "time" and len(words(name)) > 1)
     return Role.NUMBER, LATENCY * is_latency
 
@@ -89,6 +90,12 @@ def commonest(sample: list[Value], kind: str) -> list[str]:
 def status_class(status: Category) -> Category:
     number = to_number(status)
     return f"{int(number // 100)}xx" if 100 <= number < 600 else None if is_blank(status) else status
+
+
+@lru_cache(maxsize=1024)
+def unless_number(cell: Category) -> Category:
+    """A number where there were placeholders is no rare category. A review will make the field a number."""
+    return cell if math.isnan(to_number(cell)) else None
 
 
 def _are_numbers(sample: list[Value]) -> bool:

@@ -54,8 +54,8 @@ def test_a_field_is_watched_once_it_proves_to_be_a_measurement(rng, first, windo
     records = [json.dumps(row).encode() for row in rows]
     run = replay(records, window=window)
     assert (roles(run)["load"], roles(run)["n"]) == ("number", "ignored (a sequence number)")
-    (page,) = (page for page in run.pages if page.source.offset > 520)
-    assert (page.fields[0].name.partition(".")[0], page.source.offset) == ("load", 2803 if window else 2800)
+    (page,) = (page for page in run.pages if page.fields[0].name.startswith("load"))
+    assert page.source.offset == (2803 if window else 2800)
     assert replay(records, [100, 490, 511, 512, 513], restored, window=window).alerts == run.alerts
 
 

@@ -72,6 +72,11 @@ def test_decimals_without_their_schema_are_pointed_out(rng):
     assert "decimal.handling.mode" in replay(records).warnings
 
 
+def test_half_a_surrogate_pair_does_not_spoil_the_state():
+    run = replay([change("c", i, None, customer="\ud800" if i == 99 else "a") for i in range(100)], key="customer")
+    assert snapshot.restore(snapshot.save(run.pipeline)).keys.names == [None, "a", "?"]
+
+
 def test_no_bytes_crash_it(rng):
     for _ in range(int(os.environ.get("FUZZ_TRIALS", "3"))):
         row = {"rate": {"scale": 3, "value": unscaled(5)}, "due": 1, "booked": 1, "amount": unscaled(5)}

@@ -28,6 +28,7 @@ CONVERTERS: dict[Role, Convert] = {
     Role.KEY: values.to_key,
     Role.INPUT: values.to_scalar,
 }
+OF_KINDS = {roles.HTTP_STATUS: roles.status_class, roles.PLACEHOLDER: roles.unless_number}
 
 
 class Columns(Protocol):
@@ -66,7 +67,7 @@ class Assembler:
     def _cells(self, columns: Columns, name: str) -> list[Any]:
         found = self.schema.fields[name]
         cells = columns.cells(name, CONVERTERS[found.role])
-        return list(map(roles.status_class, cells)) if found.why == roles.HTTP_STATUS else cells
+        return list(map(OF_KINDS[found.why], cells)) if found.why in OF_KINDS else cells
 
     def _keys(self, columns: Columns, records: Records, places: Ints) -> list[str] | None:
         if self.settings.key == MESSAGE_KEY:

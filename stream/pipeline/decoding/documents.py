@@ -105,7 +105,7 @@ class DocumentReader:
 
     def _table(self, stretch: _Stretch, records: Records, start: int) -> Table:
         read = np.delete(np.arange(len(stretch.structs)), stretch.unread)
-        columns = _Columns(self.layout.columns(stretch.structs, self.floats), stretch, read, self)
+        columns = _Columns(self.layout.columns(stretch.structs, self.floats), stretch, read, self, records.decoded)
         table = self.assembler.table(columns, records, start + read)
         table.rejects, table.skipped = stretch.rejects, stretch.skipped
         table.tombstones = len(stretch.unread) - len(stretch.rejects) - stretch.skipped
@@ -120,6 +120,7 @@ class _Columns:
     stretch: _Stretch
     read: Ints
     reader: DocumentReader
+    decoded: bool
 
     def numbers(self, name: str) -> Floats:
         if name not in self.reader.floats:
@@ -131,6 +132,8 @@ class _Columns:
 
     def cells(self, name: str, convert: Convert) -> list[Any]:
         column = self.columns.get(name) or [convert(None)] * len(self.stretch.structs)
+        if self.decoded:
+            column = _encodable(column)
         for place, event in self.stretch.misfits.items():
             column[place] = convert(event.get(name, ABSENT)[1])
         return list(map(column.__getitem__, self.read.tolist())) if self.stretch.unread else column
@@ -151,6 +154,15 @@ class _Columns:
         for place, event in self.stretch.misfits.items():
             seconds[place] = times.to_time(event.get(name, ABSENT)[1], zone, found.time_format)
         return seconds[self.read]
+
+
+def _encodable(cells: list[Any]) -> list[Any]:
+    """The JSON decoder refuses half a surrogate pair, but a dict may hold one."""
+    try:
+        msgspec.json.encode(cells)
+    except UnicodeEncodeError:
+        return [values.encodable(cell) if isinstance(cell, str) else cell for cell in cells]
+    return cells
 
 
 def _screened(records: Records) -> Sequence[Document]:

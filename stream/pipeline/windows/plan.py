@@ -11,7 +11,7 @@ from stream.config.settings import Settings
 from stream.formats.known import METRIC_FORMATS
 from stream.formats.table import Table
 from stream.pipeline.fields.names import among
-from stream.pipeline.roles import HTTP_STATUS, LATENCY, Role
+from stream.pipeline.roles import HTTP_STATUS, LATENCY, PLACEHOLDER, Role
 from stream.pipeline.schema import Schema
 from stream.pipeline.windows.panes import COUNT, LEAST, MOST, SQUARES, SUM
 
@@ -99,9 +99,10 @@ def _summary(schema: Schema) -> Iterator[Aggregate]:
             functions = ("mean", "max", "p95") if found.why == LATENCY else ("mean", "max")
             yield from (Aggregate(f"{name}.{function}", function, name) for function in functions)
             continue
+        present = (Match(name, frozenset(), negated=True),) if found.why == PLACEHOLDER else ()
         for value in found.common:
-            yield Aggregate(f"{name}.share({value})", "share", matching=(Match(name, forms(value)),))
-        if found.common != ["true"] and found.why != HTTP_STATUS:
+            yield Aggregate(f"{name}.share({value})", "share", None, present, (Match(name, forms(value)),))
+        if found.common != ["true"] and found.why not in (HTTP_STATUS, PLACEHOLDER):
             yield Aggregate(f"{name}.distinct", "distinct", name)
 
 
