@@ -110,7 +110,11 @@ def test_a_day_of_batches_every_5_minutes_whose_delay_is_learned_from_history(rn
     history = [(at, record, START + (at - START + 299.9) // 300 * 300) for at, record in events[:2401]]
     run = Simulation(monkeypatch, history, window=60.0)
     run.ship(events[2401:], 300)
-    assert nameless(run.alerts) == replayed(records_of(events), window=60.0)
+    live, expected = (
+        [alert for alert in alerts if alert["incident"][1] > len(history)]  # history's own are not published
+        for alerts in (nameless(run.alerts), replayed(records_of(events), window=60.0))
+    )
+    assert live == expected
     assert spikes_found(run.alerts) == 20
 
 
