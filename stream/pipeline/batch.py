@@ -29,6 +29,7 @@ class Batch:
     functions: list[str] = field(default_factory=list)  # by column, for windows: `mean`, `share` and so on
     series: SeriesIndex | None = None  # if the rows have `sources`
     unwatched: list[int] = field(default_factory=list)  # columns that are retired or newly ignored, and stay NaN
+    is_backlog: bool = False  # its rows have been reported already, as unscored
 
     @property
     def n_groups(self) -> int:

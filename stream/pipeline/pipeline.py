@@ -19,6 +19,7 @@ from stream.formats.table import Table
 from stream.formats.times import to_local
 from stream.pipeline import eviction
 from stream.pipeline.arrivals import Arrivals
+from stream.pipeline.backlog import Backlog
 from stream.pipeline.batch import Batch, key_labels
 from stream.pipeline.builder import AlertBuilder
 from stream.pipeline.clock import LEAP_SECONDS, Clock
@@ -50,6 +51,7 @@ class Pipeline:
     categories: dict[int, Interner] = field(default_factory=dict)  # by column
     series: SeriesIndex = field(default_factory=SeriesIndex)
     histograms: Histograms = field(default_factory=Histograms)
+    backlog: Backlog = field(default_factory=Backlog)
     windows: Windows = field(default_factory=Windows)
     silence: Silence = field(default_factory=Silence)
     notices: Notices = field(default_factory=Notices)
@@ -131,7 +133,10 @@ class Pipeline:
         """Adds to `result`, and yields what it holds whenever that is large."""
         cells = 0
         for batch in batches:
+            reported = len(result.scored)
             AlertBuilder(self.model, self.ledger, self.keys, self._reading, flag, result).judge(batch)
+            if batch.is_backlog:
+                del result.scored[reported:]
             if (cells := cells + batch.rows.values.size) >= RESULT_CELLS:
                 yield result.take(batch.about.offsets[-1])
                 cells = 0
@@ -159,7 +164,7 @@ class Pipeline:
             return
         arrivals = self._arrive(table, records, result)
         if not span:
-            yield from self._rows(result).of_events(arrivals)
+            yield from self._rows(result).of_events(arrivals, self.backlog)
             return
         plan, late = self._current_plan(), self.windows.late
         yield from self._rows(result).of_windows(self.windows.add(arrivals, plan, span), self.windows, plan, span)
@@ -217,6 +222,7 @@ class Pipeline:
 
     def _start_series(self) -> None:
         """From here on baselines and windows belong to series. Those of the keys had mixed them."""
+        self.backlog.events.clear()
         if self.events:
             self.model.forget_sources(np.arange(len(self.keys.names)))
             self.windows = Windows(columns=self.windows.columns, late=self.windows.late)

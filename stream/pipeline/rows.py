@@ -12,6 +12,7 @@ from stream.config.settings import Settings, Span
 from stream.formats.table import Table
 from stream.formats.times import to_local
 from stream.pipeline.arrivals import Arrivals
+from stream.pipeline.backlog import Backlog, Held
 from stream.pipeline.batch import Batch
 from stream.pipeline.fields.names import among
 from stream.pipeline.interner import Interner
@@ -34,12 +35,15 @@ class RowMaker:
     categories: dict[int, Interner]
     result: BatchResult
 
-    def of_events(self, arrivals: Arrivals) -> Iterator[Batch]:
+    def of_events(self, arrivals: Arrivals, backlog: Backlog) -> Iterator[Batch]:
         wanted, table = arrivals.wanted, arrivals.table.where(arrivals.wanted)
         about = Scored(table.offsets, arrivals.times[wanted], table.keys, indexes=table.indexes, series=table.series)
         if not (self.schema.columns and len(table)):
             self.result.scored.append(about.part(slice(None)))
+            backlog.hold(arrivals)
             return
+        if held := backlog.take(int(arrivals.positions[wanted][0]), self.schema, self.settings):
+            yield self._of_backlog(*held)
         unwatched = self._unwatched()
         values = self._values(table, arrivals.positions[wanted], unwatched)
         rows = Rows(arrivals.elapsed[wanted], arrivals.local[wanted], arrivals.slots[wanted], values)
@@ -77,6 +81,15 @@ class RowMaker:
                 whole = slice(unscored, None)
                 latest = windows.latest_of(closed.offsets[whole, 1])
                 yield Batch(rows[whole], about.part(whole), names, latest, {}, plan.functions, series, plan.unwatched)
+
+    def _of_backlog(self, events: list[Held], table: Table) -> Batch:
+        offsets, times, elapsed, local, slots = map(np.array, list(zip(*events, strict=True))[1:])
+        values = self._values(table, np.zeros(len(events), np.int64), unwatched := self._unwatched())
+        rows = Rows(elapsed, local, slots, values, silent=np.ones(len(events), bool))
+        about, names = Scored(offsets, times, [self.keys.names[slot] for slot in slots]), list(self.schema.columns)
+        return Batch(
+            rows, about, names, lambda row: events[row].document, self.categories, unwatched=unwatched, is_backlog=True
+        )
 
     def _values(self, table: Table, positions: Ints, unwatched: list[int]) -> Floats:
         """The table's numbers, with the codes of its categories."""

@@ -4,6 +4,7 @@ from stream.errors import Failure
 from stream.pipeline.pipeline import Pipeline
 from stream.state import container, format1
 from stream.state.sections.alerts import ALERTS
+from stream.state.sections.backlog import BACKLOG
 from stream.state.sections.clock import CLOCK
 from stream.state.sections.histograms import HISTOGRAMS
 from stream.state.sections.model import MODEL
@@ -27,6 +28,7 @@ def save(pipeline: Pipeline) -> bytes:
         | NAMES.write((pipeline.keys, pipeline.categories))
         | SERIES.write(pipeline.series)
         | HISTOGRAMS.write(pipeline.histograms)
+        | BACKLOG.write(pipeline.backlog)
         | WINDOWS.write(pipeline.windows)
         | SILENCE.write(pipeline.silence)
         | NOTICES.write(pipeline.notices)
@@ -49,6 +51,7 @@ def restore(saved: bytes) -> Pipeline:
         "categories": categories,
         "series": SERIES.read(stored),
         "histograms": HISTOGRAMS.read(stored),
+        "backlog": BACKLOG.read(stored),
         "windows": WINDOWS.read(stored),
         "silence": SILENCE.read(stored),
         "notices": NOTICES.read(stored),

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from detectors.model import Model
 from stream.config.settings import Settings
 from stream.state import snapshot
 from tests.support.streams import START, events, replay, timed
@@ -105,6 +106,16 @@ def test_ignoring_a_field_or_ceasing_to_keeps_the_other_models(rng, window):
     pipeline = restored(replay(records[:1500], ignore=("c",), window=window).pipeline)
     pipeline.adopt(Settings(ignore=("a",), window=window))
     assert [page.fields[0].name[0] for page in replay(records[1500:], pipeline=pipeline).pages] == ["b", "c"]
+
+
+def test_the_events_that_gave_the_roles_are_learned_too(monkeypatch, rng):
+    seen, judge = [], Model.judge
+    monkeypatch.setattr(Model, "judge", lambda model, rows: seen.append(rows) or judge(model, rows))
+    v, zone = rng.normal(size=50), rng.choice(["a", "b"], 50)
+    run = replay(events(v=v, zone=zone, host=["x", "y"] * 25), [5, 31, 32], restored, key="host")
+    assert np.concatenate([rows.values[:, 0] for rows in seen]).tolist() == v.tolist()
+    assert (seen[0].silent.sum(), seen[0].slots[:3].tolist(), seen[0].elapsed[30]) == (31, [1, 2, 1], 1800)
+    assert [offset for result in run.outcomes for scored in result.scored for offset in scored.offsets] == [*range(50)]
 
 
 def test_a_rule_on_a_status_still_holds():
