@@ -1,7 +1,7 @@
 """Notices when ordinary rows stop looking like the ordinary rows before them.
 
-It watches each value's step from its key's previous one. A changed level is the baselines' to
-follow, and makes one large step. Changed noise, or a changed relation between fields, makes many.
+It watches each value's jump from its series' last few. A changed level is the baselines' to
+follow, and makes one large jump. Changed noise, or a changed relation between fields, makes many.
 """
 
 import math
@@ -11,9 +11,9 @@ import numpy as np
 
 from detectors.arrays import Floats, Singles
 from detectors.models.halfspace import HalfSpace
+from detectors.tuning import Tuning
 
 TREES, HEIGHT, WINDOW = 6, 6, 96
-SLACK, ALARM = 0.8, 16.0  # of the CUSUM test, in standard deviations of the score
 MEMORY = 256  # sampled rows over which the usual score is averaged
 WARM_UP = 48
 
@@ -29,21 +29,21 @@ class Watch:
     variance: float = 0.0
     evidence: float = 0.0
 
-    def alarms(self, steps: Floats) -> bool:
+    def alarms(self, steps: Floats, tuning: Tuning) -> bool:
         scores = self.trees.score_and_learn(steps @ self.whitening)
-        return any(self._test(score) for score in scores if not math.isnan(score))
+        return any(self._test(score, tuning) for score in scores if not math.isnan(score))
 
-    def _test(self, score: float) -> bool:
+    def _test(self, score: float, tuning: Tuning) -> bool:
         apart = score - self.mean
         if self.rows >= WARM_UP:
             deviations = min(apart / max(math.sqrt(self.variance), 0.1), 3.0)
-            self.evidence = max(self.evidence + deviations - SLACK, 0.0)
-        if self.evidence < ALARM / 4:  # what may be drift must not become the usual
+            self.evidence = max(self.evidence + deviations - tuning.drift_slack, 0.0)
+        if self.evidence < tuning.drift_alarm / 4:  # what may be drift must not become the usual
             self.rows += 1
             rate = 1 / min(self.rows, MEMORY)
             self.mean += rate * apart
             self.variance = (1 - rate) * (self.variance + rate * apart**2)
-        return self.evidence > ALARM
+        return self.evidence > tuning.drift_alarm
 
 
 @dataclass
@@ -56,14 +56,14 @@ class DriftWatch:
     def add(self, steps: Singles) -> None:
         self.sample += list(np.nan_to_num(steps[(steps == steps).any(axis=1)]))
 
-    def drifted(self) -> bool:
+    def drifted(self, tuning: Tuning) -> bool:
         """Whether drift shows in the rows added since the last look."""
         if len(self.sample) < (1 if self.watch else WINDOW):
             return False
         steps, self.sample = np.array(self.sample, np.float64), []
         if not self.watch:
             self.watch = Watch(_whitening(steps), HalfSpace(steps.shape[1], TREES, HEIGHT, WINDOW))
-        elif self.watch.alarms(steps):
+        elif self.watch.alarms(steps, tuning):
             self.watch = None
         return self.watch is None
 

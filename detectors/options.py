@@ -9,9 +9,9 @@ from msgspec import Struct
 from detectors.registry import BUILT_IN, exists, names
 from detectors.setting import Setting, check_ranges
 
-SERIES = ("extremes", "jumps")  # judge each field against its key's past
+SERIES = ("extremes", "jumps")  # these judge readings, and are fitted to nothing
 FITTED = tuple(BUILT_IN)
-DEFAULT = ("iforest", "iqr", "pairs", "knn", "relations", *SERIES)
+DEFAULT = ("iforest", "jumps")
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,3 @@ class ModelSettings(Struct, frozen=True, kw_only=True):
 
 
 DEFAULTS = ModelSettings()
-
-
-class Options(ModelSettings, frozen=True, kw_only=True):
-    keyed: bool = False
-
-    @property
-    def retrain_seconds(self) -> float:
-        return self.retrain

@@ -27,7 +27,7 @@ class Stages:
         if self.remaining:
             return False
         now = elapsed[-1].item()
-        weight = max(self.rows / self.position, min((now - self.time) / MEMORY, 1.0))
+        weight = min(self.rows / min(self.position, MEMORY / self.gap), 1.0)
         self.gap = max(self.gap + weight * ((now - self.time) / self.rows - self.gap), 1e-6)
         self.time, self.rows = now, max(min(self.position // PARTS, int(SLOWEST / self.gap), LONGEST), SHORTEST)
         self.remaining = self.rows

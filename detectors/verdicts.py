@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Ints, Singles, kernel
-from detectors.options import Rule
-from detectors.scoring.explanations import Blame, Explainer
-from detectors.scoring.scorer import readable
-from detectors.series.views import Seen
+from detectors.arrays import Array, Flags, Floats, Ints
+from detectors.explain.blame import Blame, blames
+from detectors.scoring.scorer import Scorer, Scores
 
 CHUNK = 64  # rows explained at once; each is scored many times over
 
@@ -25,76 +23,50 @@ class Verdicts:
     start: int  # among the rows that were handed in
     scores: Floats  # NaN while warming up
     threshold: float
-    turns: Array  # of incidents.TURN; rows count from `start`
-    gaps: Floats  # the usual seconds between the rows of each row's key
-    values: Floats  # as they were handed in
-    seen: Seen
-    usual_codes: dict[int, Ints]
-    rules: dict[int, Rule]
-    explainer: Explainer
+    transitions: Array  # of TRANSITION; rows count from `start`
+    gaps: Floats  # the usual seconds between the rows of each row's source
+    readings: Array  # (row, field)
+    usual_codes: dict[int, Ints]  # by the field of a category
+    breaches: Flags  # (row, field), or with no fields
+    rules: Array  # (group, field), likewise
+    groups: Ints
+    detail: Scores
+    scorer: Scorer
     drifted: bool = False  # found at the last of these rows
 
     def usual(self, rows: Ints) -> Floats:
-        """The expected value and the ends of the usual range (those three, row, field). NaN for a category."""
-        seen, usual = self.seen, np.empty((3, len(rows), self.values.shape[1]))
-        _usual(
-            rows.copy(),
-            np.ascontiguousarray(self.values),
-            seen.values,
-            seen.expected,
-            seen.units,
-            self.explainer.bands,
-            usual,
-        )
-        for j in self.usual_codes:
-            usual[:, :, j] = math.nan
+        """The judged value, the expected one and the ends of the usual range (those four, row, field).
+
+        A category has only the first, which is its rarity.
+        """
+        readings = self.readings[rows]
+        expected = readings["expected"]
+        usual = np.array([readings["value"], expected, expected - readings["below"], expected + readings["above"]])
+        usual[1:, :, list(self.usual_codes)] = math.nan
         return usual
 
     def explain(self, rows: Ints) -> list[Explanation]:
+        """Of the learned score. A hard limit is explained by `breached`."""
         return [found for start in range(0, len(rows), CHUNK) for found in self._explain(rows[start : start + CHUNK])]
 
+    def breached(self, row: int, field: int | None = None) -> Explanation:
+        """Of this field's hard limit, or of all that the row breaks."""
+        fields = np.flatnonzero(self.breaches[row]).tolist() if field is None else [field]
+        limits = self.rules[self.groups[row]][["low", "high"]].tolist()
+        return Explanation(
+            [Blame(j, 1 / len(fields), math.nan, math.nan, limits[j][0], limits[j][1], "limit") for j in fields], {}
+        )
+
     def _explain(self, rows: Ints) -> list[Explanation]:
-        if not len(self.explainer.scorer.on_residuals):  # during warm-up, only a hard limit pages
-            return [Explanation(self._breaches(row), {}) for row in rows.tolist()]
-        seen = self.seen[rows]
-        votes = {
-            name: readable(v.clip(0)).tolist() for name, v in self.explainer.scorer.score(seen, mild=True).votes.items()
-        }
+        found = blames(self.scorer, self.readings[rows], self.detail.joint[rows], self.detail.parts[rows, 1:])
         return [
             Explanation(
-                self._breaches(row) or [self._in_users_terms(row, blame) for blame in blames],
-                {name: scores[i] for name, scores in votes.items()},
+                [self._of_category(row, blame) if blame.field in self.usual_codes else blame for blame in blamed],
+                dict(zip(self.scorer.settings.detectors, self.detail.votes[:, row].tolist(), strict=True)),
             )
-            for i, (row, blames) in enumerate(zip(rows.tolist(), self.explainer.blames(seen), strict=True))
+            for row, blamed in zip(rows.tolist(), found, strict=True)
         ]
 
-    def _breaches(self, row: int) -> list[Blame]:
-        broken = [
-            (j, rule)
-            for j, rule in self.rules.items()
-            if self.values[row, j] < rule.low or self.values[row, j] > rule.high
-        ]
-        return [Blame(j, 1 / len(broken), math.nan, rule.low, rule.high, "limit") for j, rule in broken]
-
-    def _in_users_terms(self, row: int, blame: Blame) -> Blame:
-        """A category was judged by its rarity, and a running total by its increase."""
-        j = blame.field
-        if j in self.usual_codes:
-            return Blame(j, blame.share, float(self.usual_codes[j][row]), math.nan, math.nan, "rare")
-        before = float(self.values[row, j] - self.seen.values[row, j])
-        return blame._replace(expected=blame.expected + before, low=blame.low + before, high=blame.high + before)
-
-
-@kernel
-def _usual(
-    rows: Ints, given: Floats, judged: Floats, expected: Floats, units: Singles, bands: Floats, usual: Floats
-) -> None:
-    for i, row in enumerate(rows):
-        for j in range(given.shape[1]):
-            centre, unit, before = expected[row, j], units[row, j], given[row, j] - judged[row, j]
-            before = before if before == before else 0.0  # a running total, before this row
-            low, high = (
-                np.maximum(centre + unit * bands[0, j], np.minimum(bands[2, j], centre)),
-                centre + unit * bands[1, j],
-            )
-            usual[0, i, j], usual[1, i, j], usual[2, i, j] = before + centre, before + low, before + high
+    def _of_category(self, row: int, blame: Blame) -> Blame:
+        usual = float(self.usual_codes[blame.field][row])
+        return Blame(blame.field, blame.share, math.nan, usual, math.nan, math.nan, "rare")

@@ -11,6 +11,8 @@ from stream.pipeline.checks import check
 from stream.pipeline.pipeline import Pipeline
 from stream.state import snapshot
 
+LEAST_ROWS = 128
+
 
 def new_pipeline(settings: Settings, origin: Origin) -> Pipeline:
     """One that starts from nothing or, under --reference, from what the file taught."""
@@ -27,7 +29,7 @@ def taught(settings: Settings) -> bytes:
     for records in read_records(settings.reference or "", exact=[*settings.key_fields, *settings.keep]):
         deque(pipeline.stream(records), maxlen=0)
     check(pipeline.schema, settings)
-    if not pipeline.model.retrains:
+    if pipeline.model.position < LEAST_ROWS:
         raise BadSetting(
             f"{settings.reference} is too short to say what is normal. Give some hundreds of events or windows."
         )

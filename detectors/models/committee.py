@@ -6,15 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from detectors.arrays import Floats, kernel
+from detectors.arrays import Floats
 from detectors.models.detector import Detector as Detector
 from detectors.models.training import Training
 from detectors.registry import trainer
-
-# In a combined score, any other detector weighs 1. Distances lose their meaning as fields grow in number.
-DISTANCE_WEIGHTS, TELLING_FIELDS = {"iqr": 3.5, "pairs": 0.25, "knn": 1.0, "relations": 0.25}, 10
-# On the common scale, these level off: which of two far rows is odder depends on more than their furthest field.
-SATURATING, SATURATION = ("iqr", "knn", "relations"), 3.0
 
 
 @dataclass
@@ -58,18 +53,4 @@ class Committee:
         return standard
 
     def combined(self, each: Floats) -> Floats:
-        fading = min(TELLING_FIELDS / self.n_fields, 1.0)
-        weights = np.array([DISTANCE_WEIGHTS.get(name, 1 / fading) * fading for name in self.members])
-        softness = np.array([(name in SATURATING) / SATURATION for name in self.members])
-        combined = np.zeros(len(each))
-        _combine(each, self.scale, weights, softness, combined)
-        return combined
-
-
-@kernel
-def _combine(each: Floats, scale: Floats, weights: Floats, softness: Floats, combined: Floats) -> None:
-    for i in range(len(weights)):
-        median, step, weight, soft = scale[0, i], scale[1, i], weights[i], softness[i]
-        for row in range(len(each)):
-            standard = (each[row, i] - median) / step
-            combined[row] += weight * standard / np.sqrt(1 + (max(standard, 0.0) * soft) ** 2)
+        return sum(self.standard(each).T, np.zeros(len(each))) / len(self.members)  # in one order, in any batch

@@ -24,9 +24,9 @@ class ZScore:
         return cls(Scaling.by_deviation(training.rows))
 
     def score(self, rows: Floats) -> Floats:
-        return self._furthest(rows)[0]
+        return self.furthest(rows)[0]
 
-    def _furthest(self, rows: Floats) -> tuple[Floats, Floats]:
+    def furthest(self, rows: Floats) -> tuple[Floats, Floats]:
         first, second = np.zeros((2, len(rows)), np.float32)
         furthest_two(self.scaling.columns(rows, missing=0), first, second)
         return first.astype(np.float64), second.astype(np.float64)
@@ -49,7 +49,7 @@ class Pairs(Fences):
     """Interquartile ranges in the second furthest field. One heavy tail is a field's nature; two at once are news."""
 
     def score(self, rows: Floats) -> Floats:
-        first, second = self._furthest(rows)
+        first, second = self.furthest(rows)
         return first if rows.shape[1] == 1 else second + first / (1 + first / LONE)
 
 

@@ -73,9 +73,16 @@ class Forest:
 
     def score(self, rows: Floats) -> Floats:
         """Like `plain_score`, but it keeps rising with a row's distance from the training data."""
+        return self._score(self._totals(rows))
+
+    def isolation(self, rows: Floats) -> Floats:
+        """How many times shorter than usual each row's path is. It orders rows as `score` does, with no ceiling."""
+        return self.usual_total / np.maximum(self._totals(rows).astype(np.float64), 1e-30)
+
+    def _totals(self, rows: Floats) -> Singles:
         totals, grown = np.zeros(len(rows), np.float32), (self.fields, self.nodes, self.cuts, self.lengths)
         trees.staged_lengths(self.scaling.columns(rows), self.box, *grown, self.first, self.screens, totals)
-        return self._score(totals)
+        return totals
 
     def _plain_totals(self, columns: Singles, which: slice) -> Singles:
         totals = np.zeros(columns.shape[1], np.float32)

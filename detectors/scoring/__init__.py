@@ -1,1 +1,1 @@
-"""From what baselines and detectors say of a row to one score, and back to the fields to blame."""
+"""From the readings of a row to its score."""

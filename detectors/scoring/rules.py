@@ -1,34 +1,42 @@
 """What the user has said is, and is not, worth a page."""
 
+import math
+from dataclasses import astuple
+
 import numpy as np
 
-from detectors.arrays import Flags, Floats
+from detectors.arrays import Array, Flags, Floats, Ints, kernel
+from detectors.baseline.views import VIEWS
 from detectors.options import Rule
-from detectors.series.views import Seen, View
 
-SIGNED = slice(View.RESIDUAL, View.VOLATILITY)  # the views that go up and down with the value
-
-
-def excused(seen: Seen, rules: dict[int, Rule]) -> Seen:
-    """With whatever a rule excuses set to missing, which is never a reason for a high score."""
-    if not rules:
-        return seen
-    views, values = seen.views.copy(), seen.values.copy()
-    for j, rule in rules.items():
-        change = values[:, j] - seen.expected[:, j]
-        ignored = abs(change) < np.maximum(rule.least_change, rule.least_ratio * abs(seen.expected[:, j]))
-        if rule.direction != "both":
-            sign = 1 if rule.direction == "up" else -1
-            ignored |= sign * change < 0
-            signed = views[:, j, SIGNED]
-            signed[sign * signed < 0] = np.nan
-        views[ignored, j], values[ignored, j] = np.nan, np.nan
-    return Seen(views, values, seen.expected, seen.units)
+RULE = np.dtype([(name, "f8") for name in ("sign", "least_change", "least_ratio", "low", "high")])
+SIGNS = {"both": 0, "up": 1, "down": -1}
 
 
-def breaches(values: Floats, rules: dict[int, Rule]) -> Flags:
-    """The values (row, field) that lie beyond a hard limit."""
-    beyond = np.zeros(values.shape, np.bool_)
-    for j, rule in rules.items():
-        beyond[:, j] = (values[:, j] < rule.low) | (values[:, j] > rule.high)
-    return beyond
+def table(rules: dict[tuple[int, int], Rule], groups: int, fields: int) -> Array:
+    """(group, field)"""
+    packed = np.full((groups, fields), np.array((0, 0, 0, -math.inf, math.inf), RULE))
+    for place, rule in rules.items():
+        packed[place] = SIGNS[rule.direction], *astuple(rule)[1:]
+    return packed
+
+
+@kernel
+def apply(rules: Array, groups: Ints, values: Floats, readings: Array, breaches: Flags) -> None:
+    """Mark the values beyond a hard limit. Those, and what a rule excuses, are taken out of the readings."""
+    for row in range(len(values)):
+        for j in range(values.shape[1]):
+            rule, reading = rules[groups[row], j], readings[row, j]
+            breaches[row, j] = values[row, j] < rule.low or values[row, j] > rule.high
+            change = reading.value - reading.expected
+            small = abs(change) < max(rule.least_change, rule.least_ratio * abs(reading.expected))
+            if small or rule.sign * change < 0 or breaches[row, j]:
+                reading.plain, reading.residual, reading.jump, reading.stuck, reading.leap = (
+                    np.nan,
+                    np.nan,
+                    np.nan,
+                    0,
+                    0,
+                )
+                for view in range(VIEWS):
+                    reading.surprises[view] = 0

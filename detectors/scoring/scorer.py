@@ -1,98 +1,124 @@
-"""One score for a row, from all the detectors."""
+"""One score for a row, from the votes of the chosen detectors."""
 
-from dataclasses import dataclass, field
-from functools import reduce
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Flags, Floats, Singles, kernel
-from detectors.options import Options
-from detectors.scoring.ensemble import MOST_RANK, Ensemble
-from detectors.scoring.extremes import Extremes
-from detectors.series.views import Seen, Traits, View
+from detectors.arrays import Array, Floats, Singles, kernel
+from detectors.baseline.baselines import Baselines
+from detectors.baseline.state import Kind
+from detectors.calibration.tails import BLOCK
+from detectors.models.training import CORE_ROWS
+from detectors.options import ModelSettings
+from detectors.rows import Rows
+from detectors.scoring import values, voters
+from detectors.scoring.rows import COLUMN, choose_columns, features
+from detectors.scoring.voters import Material
+from detectors.tuning import Tuning
+from detectors.window import Sample
 
-GRAIN = 0.5  # of a field's resolution: the least that counts as one standard deviation
 LINEAR = 16.0  # decades past which a score grows only as a logarithm, so that absurd values stay readable
 
 
 class Scores(NamedTuple):
     total: Floats  # (row)
-    votes: dict[str, Floats]  # each detector's surprise, which may be negative
-    fitted: Singles  # (row, detector): the fitted detectors' own scores, and last their combined one
+    parts: Singles  # (row, 1 + field): the score of the fields together, then of each value. None is above the total
+    votes: Floats  # (detector, row)
+    joint: Array  # (row, detector): READINGs of the raw scores
 
 
 @dataclass
 class Scorer:
-    """Scores are surprises in decades, so they compare across fields, keys, detectors and retrains."""
+    """Scores are surprises in decades, so they compare across fields, keys, detectors and retrains.
 
-    ensemble: Ensemble
-    extremes: Extremes = field(default_factory=Extremes)
-    on_residuals: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))  # of the fields at the last retrain
+    A detector's raw score of a row is itself a series of that key, so the same baseline and tail make it a surprise.
+    """
 
-    @classmethod
-    def new(cls, options: Options) -> Self:
-        return cls(Ensemble(options))
+    settings: ModelSettings
+    tuning: Tuning
+    baselines: Baselines = field(default_factory=Baselines)  # a field for each fitted detector
+    material: Material | None = None
 
-    def retrain(self, values: Floats, residuals: Floats, traits: Traits, seed: int, *, drifted: bool) -> None:
-        """The fitted detectors see residuals where baselines predict a field, and else its plain values."""
-        afresh = drifted or not np.array_equal(traits.predictable, self.on_residuals)
-        if not np.array_equal(traits.predictable[: len(self.on_residuals)], self.on_residuals):
-            self.ensemble.forget()
-        self.on_residuals = traits.predictable
-        if self.ensemble.options.fitted:
-            # A residual in a key's own spreads has a known resolution only where that is what the spread is.
-            in_spreads = traits.predictable & self.ensemble.options.keyed
-            grain = GRAIN * np.where(in_spreads, traits.category | traits.sparse, traits.resolutions)
-            self.ensemble.retrain(np.where(traits.predictable, residuals, values), grain, seed, afresh=afresh)
+    def __post_init__(self) -> None:
+        self.voters = [
+            voters.train(name, self.material, self.settings, self.tuning) for name in self.settings.detectors
+        ]
+        for _ in self.settings.fitted[self.baselines.n_fields :]:
+            self.baselines.add_field(Kind.SCORE)
+        fitted = {name: column for column, name in enumerate(self.settings.fitted)}
+        self._columns = [fitted.get(name, -1) for name in self.settings.detectors]
 
-    def forget_field(self, j: int) -> None:
-        self.extremes.forget_field(j)
-        self.ensemble.forget()
+    def retrain(self, sample: Sample, seed: int) -> None:
+        columns = choose_columns(sample, self.tuning) if len(sample.values) >= BLOCK else np.zeros(0, COLUMN)
+        rows = features(columns, sample.values, sample.residuals, self.tuning)
+        self.material = Material(columns, rows, sample.views, seed)
+        self.__post_init__()
 
-    def refit(self, traits: Traits, *, trusting: bool) -> None:
-        self.extremes.refit(traits, trusting)
-        if self.ensemble.training:
-            self.ensemble.refit(traits, trusting)
+    def score(self, rows: Rows, readings: Array, frozen: bool) -> Scores:
+        raw, ranks = self._of_rows(readings)
+        joint, _ = self.baselines.observe(replace(rows, counts=None), raw, frozen, self.tuning)
+        return self._combined(readings, ranks, joint, joint["surprises"][:, :, 0])
 
-    def learn(self, seen: Seen, scores: Scores | None, lessons: Array, memory_rows: float) -> None:
-        self.extremes.learn(seen.views, lessons, memory_rows)
-        if scores and self.ensemble.training:
-            self.ensemble.learn(scores.fitted, lessons, memory_rows)
+    def rescore(self, readings: Array, joint: Array) -> Floats:
+        """The totals of rows from which fields were taken out. A joint surprise shrinks as its raw score does."""
+        raw, ranks = self._of_rows(readings)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            kept = np.nan_to_num((raw - joint["expected"]) / (joint["value"] - joint["expected"])).clip(0, 1)
+        return self._combined(readings, ranks, joint, kept * joint["surprises"][:, :, 0]).total
 
-    def features(self, seen: Seen) -> Floats:
-        """(row, field), stored a column at a time, as the detectors read them."""
-        columns = np.empty((len(self.on_residuals), len(seen.values)))
-        _choose(seen.views, seen.values, self.on_residuals, columns)
-        return columns.T
+    def _of_rows(self, readings: Array) -> tuple[Floats, Floats]:
+        """Raw scores (row, fitted detector), and ranks (detector, row)."""
+        raw, ranks = (
+            np.full((len(readings), self.baselines.n_fields), np.nan),
+            np.zeros((len(self.voters), len(readings))),
+        )
+        for i, (voter, column) in enumerate(zip(self.voters, self._columns, strict=True)):
+            if voter.of_rows:
+                raw[:, column], order = voter.of_rows(readings)
+                ranks[i] = voter.rank(order, self.tuning.most_rank)
+        return raw, ranks
 
-    def score(self, seen: Seen, *, mild: bool = False) -> Scores:
-        """One convinced detector is enough, unless more must agree. `mild` also grades votes short of a record."""
-        options, ensemble = self.ensemble.options, self.ensemble
-        series = {"extremes": self.extremes.score, "jumps": self.extremes.score_jumps}
-        votes = {name: score(seen.views) for name, score in series.items() if name in options.detectors}
-        total, fitted = np.zeros(len(seen.views)), np.zeros((len(seen.views), 0), np.float32)
-        if ensemble.training:
-            total, surprises, fitted = ensemble.score(self.features(seen), mild=mild or options.agree > 1)
-            votes |= zip(options.fitted, surprises.T, strict=True)
-        if options.agree > 1:
-            total = np.maximum(np.sort(list(votes.values()), axis=0)[-options.agree], 0)
-        else:
-            highest = reduce(np.maximum, votes.values(), total)
-            total = np.where(highest > (MOST_RANK if ensemble.training else 0), highest, total)
-        return Scores(readable(total), votes, fitted)
+    def _combined(self, readings: Array, votes: Floats, joint: Array, together: Array) -> Scores:
+        parts, nothing = (
+            np.zeros((len(readings), 1 + readings.shape[1]), np.float32),
+            np.zeros((len(readings), 0), np.float32),
+        )
+        screen = self.tuning.most_rank if any(voter.of_rows for voter in self.voters) else 0.0
+        # A joint surprise counts in full once the window can show what combinations are usual.
+        trust = min(len(self.material.rows) / min(CORE_ROWS, self.settings.train_rows), 1.0) if self.material else 0.0
+        for voter, column, vote in zip(self.voters, self._columns, votes, strict=True):
+            own = voter.of_values(readings) if voter.of_values else nothing
+            jointly = trust * together[:, column].astype(np.float64) if voter.of_rows else np.zeros(len(readings))
+            _vote(jointly, own, readings, self.tuning.packed, screen, vote, parts)
+        if self.settings.agree == 1:
+            return Scores(votes.max(axis=0), parts, votes, joint)
+        total = np.sort(votes, axis=0)[-self.settings.agree]
+        return Scores(total, np.minimum(parts, total[:, None].astype(np.float32)), votes, joint)
 
 
 @kernel
-def _choose(views: Singles, values: Floats, on_residuals: Flags, columns: Floats) -> None:
-    for start in range(0, len(values), 64):
-        for j in range(len(columns)):
-            for row in range(start, min(start + 64, len(values))):
-                columns[j, row] = views[row, j, View.RESIDUAL.value] if on_residuals[j] else values[row, j]
+def _vote(
+    together: Floats, own: Singles, readings: Array, tunings: Array, screen: float, votes: Floats, parts: Singles
+) -> None:
+    """`votes` come as ranks among the training rows, which order ordinary rows. A surprise past the `screen` counts.
+
+    A joint surprise is corrected for the number of fields, as a value's is, and most where many have had bursts.
+    """
+    for row in range(len(votes)):
+        joint = together[row]
+        if joint > screen:
+            judged, bursty = values.crowd(readings, row, tunings[0])
+            joint -= np.log10(max(judged, 1)) / 2 + np.log10(1 + bursty)
+        vote = np.float32(max(votes[row], _readable(joint) if joint > screen else 0.0))
+        parts[row, 0] = max(parts[row, 0], vote)
+        for j in range(own.shape[1]):
+            if own[row, j] > screen:
+                part = np.float32(_readable(own[row, j]))
+                vote, parts[row, 1 + j] = max(vote, part), max(parts[row, 1 + j], part)
+        votes[row] = vote
 
 
-def readable(scores: Floats) -> Floats:
-    far = scores > LINEAR
-    if far.any():
-        scores[far] = LINEAR + 4 * np.log1p((scores[far] - LINEAR) / 4)
-    return scores
+@kernel
+def _readable(score: float) -> float:
+    return float(score if score <= LINEAR else LINEAR + 4 * np.log1p((score - LINEAR) / 4))

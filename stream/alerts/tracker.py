@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from detectors.arrays import Ints, Record
-from detectors.incidents import CRITICAL
 from detectors.silence import Turn
+from detectors.tuning import TUNING
 from stream.alerts import wording
 from stream.alerts.message import Alert, Blamed, Detector, Flagged, Reason, Source, Storm, Vote, Window, hashed
 from stream.alerts.storms import ALONE, Wave
@@ -74,7 +74,7 @@ class Open:
 class AlertTracker:
     origin: Origin
     settings_digest: str
-    open: dict[int, Open] = field(default_factory=dict)  # an outlier by its key's slot, a silence by ~slot
+    open: dict[int, Open] = field(default_factory=dict)  # an outlier by its number, a silence by ~slot
     waves: list[Wave] = field(default_factory=list)  # the latest, and those before it whose storm is open
     storms: list[Open] = field(default_factory=list)  # of the waves that have been told, in their order
 
@@ -83,18 +83,21 @@ class AlertTracker:
         """The elapsed time from which `storm` must be called."""
         return self.waves[-1].due if self.waves else float("inf")
 
-    def fire(self, slot: int, at: Moment, finding: Finding, elapsed: float, wave_span: float) -> Alert:
-        """Open an incident, or tell that the open one got worse."""
-        if incident := self.open.get(slot):
+    def fire(self, number: int, at: Moment, finding: Finding, elapsed: float, wave_span: float | None) -> Alert:
+        """Open an incident, or tell that the open one got worse. Without a `wave_span` it joins no storm."""
+        if incident := self.open.get(number):
             severity = "info" if incident.latest.severity == "info" else "critical"
             return self._continue(incident, at, {"severity": severity, **finding.news})
-        if not (self.waves and self.waves[-1].takes(elapsed)):
+        if wave_span is not None and not (self.waves and self.waves[-1].takes(elapsed)):
             self.waves = [*(wave for wave in self.waves if wave.told), Wave(elapsed, elapsed, wave_span)]
-        wave = self.waves[-1]
-        severity = "info" if wave.keys >= ALONE else "critical" if at.score >= CRITICAL * at.threshold else "warning"
-        self.open[slot] = Open(self._begin("outlier", finding.key, at, {"severity": severity, **finding.news}), at.time)
-        wave.add(slot, self.open[slot].latest, elapsed)
-        return self.open[slot].latest
+        wave = None if wave_span is None else self.waves[-1]
+        severity = "critical" if at.score >= TUNING.critical * at.threshold else "warning"
+        news = {"severity": "info" if wave and wave.keys >= ALONE else severity, **finding.news}
+        limit = finding.fields[0].name if finding.fields and finding.fields[0].pattern == "limit" else None
+        self.open[number] = Open(self._begin("outlier", finding.key, at, news, limit), at.time)
+        if wave:
+            wave.add(number, self.open[number].latest, elapsed)
+        return self.open[number].latest
 
     def storm(self, offset: int, time: float) -> list[Alert]:
         """One page for the latest wave, whose later keys did not page."""
@@ -180,8 +183,8 @@ class AlertTracker:
         row = (at.offset, at.index) if at.index else at.offset
         return hashed(origin.group, origin.topic, origin.partition, row, iso(at.time), key, kind)
 
-    def _begin(self, kind: Any, key: str | None, at: Moment, news: dict[str, Any]) -> Alert:
-        incident = self._name(at, key, kind)
+    def _begin(self, kind: Any, key: str | None, at: Moment, news: dict[str, Any], limit: str | None = None) -> Alert:
+        incident = self._name(at, key, kind if limit is None else f"limit of {limit}")  # one row may break several
         stamp = self._stamp(incident, 0, at)
         return Alert(
             version=1, incident=incident, status="firing", kind=kind, key=key, since=iso(at.time), **stamp, **news

@@ -10,11 +10,10 @@ WORTH_NAMING = 0.2  # share of the blame
 PATTERNS = {
     "level": "is {value}, expected {expected}",
     "rhythm": "is {value}, expected {expected} at this time of day and week",
+    "increase": "grew by {value} since its last report, expected {expected}",
     "relation": "is {value}, expected {expected} given the other fields",
     "jump": "jumped to {value}, from {expected}",
     "shift": "has been staying {side} and is {value}, where its average is {expected}",
-    "volatile": "swings much more than usual, and is {value}",
-    "steady": "swings much less than usual, and is {value}",
     "stuck": "is stuck at {value}",
     "combination": "is {value}, which is in its usual range but unlike the events seen so far",
 }

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from detectors.options import ModelSettings, Options
+from detectors.options import ModelSettings
 from detectors.setting import Setting, declared
 from stream.config.conditions import Condition, parse_condition
 from stream.config.formulas import Aggregate, Formula, parse_formulas
@@ -214,8 +214,8 @@ class Settings(ModelSettings, frozen=True):
         return shape_of(self.given)
 
     @property
-    def options(self) -> Options:
-        return Options(keyed=bool(self.key), **{name: getattr(self, name) for name in declared(ModelSettings)})
+    def options(self) -> ModelSettings:
+        return ModelSettings(**{name: getattr(self, name) for name in declared(ModelSettings)})
 
     @property
     def key_fields(self) -> tuple[str, ...]:

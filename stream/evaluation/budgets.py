@@ -3,9 +3,12 @@
 import numpy as np
 
 from detectors.arrays import Array
-from detectors.incidents import Incidents, Turn
+from detectors.baseline.state import READING
+from detectors.incidents.outliers import Incidents, Transition
+from detectors.rows import Rows
 from detectors.stages import Stages
 from detectors.threshold import Threshold
+from detectors.tuning import TUNING
 
 BUDGETS = ("1/month", "1/week", "1/day", "5/day", "1/hour")
 
@@ -13,14 +16,17 @@ BUDGETS = ("1/month", "1/week", "1/day", "5/day", "1/hour")
 def alerting_rows(rows: Array, threshold: Threshold) -> list[int]:
     """Of `track.ROW`s. An estimate: the threshold also decides what is learned, and so the scores that follow."""
     stages, incidents, alerted = Stages(), Incidents(), []
-    incidents.widen(int(rows["slot"].max(initial=0)) + 1)
+    keys = int(rows["slot"].max(initial=0)) + 1
+    incidents.make_room(keys, keys, 0)
     while len(stage := rows[stages.position : stages.position + stages.remaining]):
         elapsed, gaps, scores = (stage[name].astype(np.float64) for name in ("elapsed", "gap", "score"))
-        slots, haste = stage["slot"].astype(np.int64), 5 * threshold.rate * stages.gap
-        followed = incidents.follow(elapsed, slots, gaps, scores, threshold.level, haste, hold=True)
-        alerted += (stages.position + followed.turns["row"][followed.turns["turn"] <= Turn.WORSENED]).tolist()
+        fieldless, parts = np.zeros((len(stage), 0)), scores[:, None].astype(np.float32)
+        given = Rows(elapsed, elapsed, stage["slot"].astype(np.int64), fieldless), gaps, scores, parts
+        unread = fieldless.astype(np.bool_), np.zeros(fieldless.shape, READING)
+        transitions, peaks = incidents.follow(*given, *unread, threshold.level, threshold.haste(stages.gap), TUNING)
+        alerted += (stages.position + transitions["row"][transitions["kind"] <= Transition.WORSENED]).tolist()
         if not np.isnan(scores).any():
-            threshold.learn(scores, followed.peaks, followed.lessons)
+            threshold.learn(scores, peaks, TUNING)
         if stages.advance(elapsed):
-            threshold.adapt(stages.gap, drifting=False)
+            threshold.adapt(stages.gap, TUNING, drifting=False)
     return alerted

@@ -1,15 +1,18 @@
 """Puts rows before the model, and its verdicts into the user's terms."""
 
+import dataclasses
 import math
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 from msgspec.structs import replace
 
 from detectors.arrays import Floats
-from detectors.incidents import Turn
+from detectors.baseline.state import Kind
+from detectors.explain.blame import Blame
+from detectors.incidents.outliers import Transition
 from detectors.model import Model
-from detectors.scoring.explanations import Blame
 from detectors.verdicts import Explanation, Verdicts
 from stream.alerts import storms, wording
 from stream.alerts.message import Blamed, Reason, Vote, Window
@@ -21,9 +24,13 @@ from stream.formats.times import iso
 from stream.pipeline.batch import Batch, key_labels
 from stream.pipeline.interner import Interner
 from stream.pipeline.result import BatchResult, Detail, Scored
-from stream.pipeline.schema import covers
 
-ENDINGS: dict[int, Reason] = {Turn.RECOVERED: "recovered", Turn.NEW_NORMAL: "new_normal", Turn.EXPIRED: "expired"}
+ENDINGS: dict[int, Reason] = {
+    Transition.RECOVERED: "recovered",
+    Transition.NEW_NORMAL: "new_normal",
+    Transition.EXPIRED: "expired",
+}
+KINDS = {"gauge": Kind.GAUGE, "counter": Kind.COUNTER}
 
 
 @dataclass
@@ -38,44 +45,58 @@ class AlertBuilder:
     result: BatchResult = field(default_factory=BatchResult)
 
     def judge(self, batch: Batch) -> None:
-        self._follow_fields(batch)
-        retrains = self.model.retrains
-        for verdicts in self.model.judge(batch.rows):
+        self._configure(batch)
+        rows, retrains = batch.rows, self.model.retrains
+        if (span := self.settings.span) and rows.counts is not None:
+            signs = np.where(np.array(batch.functions) == "share", -1, 1)
+            rows = dataclasses.replace(rows, counts=rows.counts * signs, overlap=span.length * (span.panes > 1))
+        for verdicts in self.model.judge(rows):
             self._report(batch, verdicts)
         self.result.retrains += self.model.retrains - retrains
 
-    def _follow_fields(self, batch: Batch) -> None:
+    def _configure(self, batch: Batch) -> None:
+        """Tell the model of new fields, and of the rules and roles that name its numbers."""
         for j in range(self.model.n_fields, len(batch.names)):
             self.model.add_field(category=j in batch.categories)
-        self.model.rules = {}
-        for wanted, rule in sorted(map(parse_rule, self.settings.rules), key=lambda pair: len(pair[0])):
-            ruled = [j for j, name in enumerate(batch.names) if covers(wanted, name) and j not in batch.categories]
-            self.model.rules |= dict.fromkeys(ruled, rule)  # a member's own rule overrides its object's
+
+        def places(name: str) -> list[tuple[int, int]]:
+            numbers = product(range(batch.n_groups), set(range(len(batch.names))) - set(batch.categories))
+            return [place for place in numbers if batch.means(name, *place)]
+
+        rules, kinds = {}, {}
+        for name, rule in sorted(map(parse_rule, self.settings.rules), key=lambda pair: len(pair[0])):
+            rules |= dict.fromkeys(ruled := places(name), rule)  # a member's own rule overrides its object's
             if not ruled and self.model.retrains:
-                self.result.warnings.append(f"The rule for {wanted!r} does nothing: no such number is scored.")
+                self.result.warnings.append(f"The rule for {name!r} does nothing: no such number is scored.")
+        for j, function in enumerate(batch.functions):
+            kinds |= {(group, j): Kind.ESTIMATE for group in range(batch.n_groups) if function[1:].isdigit()}
+        for name, role in self.settings.roles:
+            kinds |= dict.fromkeys(places(name), KINDS[role]) if role in KINDS else {}
+        self.model.configure(batch.n_groups, rules, kinds)
 
     def _report(self, batch: Batch, verdicts: Verdicts) -> None:
         part, alerts = slice(verdicts.start, verdicts.start + len(verdicts.scores)), self.result.alerts
         scored, seen = batch.about.part(part, verdicts.scores, verdicts.threshold), batch.rows[part]
-        scored.detail = Detail(batch.names, seen, verdicts)
+        scored.detail, transitions = Detail(batch.names, seen, verdicts), verdicts.transitions
         self.result.scored.append(scored)
-        rows = verdicts.turns["row"][verdicts.turns["turn"] <= Turn.WORSENED]
+        rows = transitions["row"][(transitions["kind"] <= Transition.WORSENED) & (transitions["limit"] < 0)]
         anomalous = np.flatnonzero(verdicts.scores > verdicts.threshold) if self.flag else rows[:0]
         rows = np.union1d(rows, anomalous) if len(anomalous) else rows
-        explained = zip(rows.tolist(), verdicts.explain(rows), strict=True)
-        findings = {row: self._finding(batch, verdicts, verdicts.start + row, why) for row, why in explained}
+        explained = dict(zip(rows.tolist(), verdicts.explain(rows), strict=True))
 
-        for row, slot, turn in verdicts.turns.tolist():
+        for row, slot, kind, incident, limit in transitions.tolist():
             self._tell_storm(scored, seen.elapsed, row)
-            if turn in ENDINGS:
-                alerts += self.ledger.resolve(slot, _moment(scored, row), ENDINGS[turn])
-            else:
-                span = storms.span(float(verdicts.gaps[row]), self.settings.budget) if slot else -1.0
-                alerts.append(
-                    self.ledger.fire(slot, _moment(scored, row), findings[row], seen.elapsed[row].item(), span)
-                )
+            if kind in ENDINGS:
+                alerts += self.ledger.resolve(incident, _moment(scored, row), ENDINGS[kind])
+                continue
+            why = explained[row] if limit < 0 else verdicts.breached(row, limit)
+            span = storms.span(float(verdicts.gaps[row]), self.settings.budget) if slot and limit < 0 else None
+            finding = self._finding(batch, verdicts, row, why)
+            alerts.append(self.ledger.fire(incident, _moment(scored, row), finding, seen.elapsed[row].item(), span))
         self._tell_storm(scored, seen.elapsed, len(scored) - 1)
-        self.result.flagged += [self.ledger.flag(_moment(scored, row), findings[row]) for row in anomalous.tolist()]
+        for row in anomalous.tolist():
+            why = verdicts.breached(row) if verdicts.breaches[row].any() else explained[row]
+            self.result.flagged.append(self.ledger.flag(_moment(scored, row), self._finding(batch, verdicts, row, why)))
         if verdicts.drifted:
             alerts.append(self.ledger.drift(_moment(scored, len(scored) - 1)))
 
@@ -86,6 +107,7 @@ class AlertBuilder:
             self.result.alerts += self.ledger.storm(at.offset, at.time)
 
     def _finding(self, batch: Batch, verdicts: Verdicts, row: int, why: Explanation) -> Finding:
+        row += verdicts.start
         key = self.keys.names[batch.rows.slots[row]]
         labels = key_labels(key, self.settings)
         tags = batch.tags(row, besides=labels) or None
@@ -109,10 +131,10 @@ def _moment(scored: Scored, row: int) -> Moment:
 
 def _blamed(blame: Blame, batch: Batch, row: int) -> Blamed:
     name, share = batch.field_name(row, blame.field), round(blame.share, 2)
-    value = batch.rows.values[row, blame.field].item()
+    value = batch.rows.values[row, blame.field].item() if math.isnan(blame.value) else blame.value
     if blame.pattern == "rare":
         names = batch.categories[blame.field].names
         return Blamed(name, names[int(value)], names[int(blame.expected)], None, None, share, "rare")
     margin = 0 if blame.pattern == "limit" else blame.high - blame.low
-    expected, low, high = (wording.rounded(x, margin) if math.isfinite(x) else None for x in blame[2:5])
+    expected, low, high = (wording.rounded(x, margin) if math.isfinite(x) else None for x in blame[3:6])
     return Blamed(name, value, expected, low, high, share, blame.pattern)

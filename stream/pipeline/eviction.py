@@ -78,7 +78,7 @@ def state_bytes(pipeline: "Pipeline") -> int:
 
 
 def _model_bytes(pipeline: "Pipeline") -> int:
-    return NEW_FIELD * (pipeline.model.n_fields + 1) * (len(pipeline.series) or len(pipeline.keys))
+    return pipeline.model.nbytes(len(pipeline.series) or len(pipeline.keys))
 
 
 def _window_bytes(pipeline: "Pipeline") -> int:

@@ -98,9 +98,9 @@ class Recorder:
         """Take up the incidents that were open before this worker went live."""
         self._note(partition, firing)
         tape = self.tapes[partition]
-        for slot, opened in tape.pipeline.ledger.open.items():
-            if slot >= 0 and (incident := self.incidents.get(opened.latest.incident)):
-                trace = Trace(slot, _charted(incident.fired))
+        for source, number in tape.pipeline.model.incidents.open[["source", "number"]].tolist():
+            if incident := self.incidents.get(tape.pipeline.ledger.open[number].latest.incident):
+                trace = Trace(source, number, _charted(incident.fired))
                 trace.look_back(tape.backwards())
                 incident.trace = trace
 
@@ -140,7 +140,7 @@ class Recorder:
 
 
 def _around(cause: Cause, names: list[str], stretches: list[Scored], tape: Tape) -> Trace:
-    trace, own = Trace(cause.slot, names), stretches[cause.stretch]
+    trace, own = Trace(cause.source, cause.incident, names), stretches[cause.stretch]
     earlier = ((scored, len(scored)) for scored in reversed(stretches[: cause.stretch]))
     trace.look_back(chain([(own, cause.row + 1)], earlier, tape.backwards()))
     trace.follow(own, cause.row + 1)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detectors.arrays import Floats, Ints
-from detectors.incidents import Turn
+from detectors.incidents.outliers import Transition
+from stream.formats.series import split_series
+from stream.pipeline.batch import column_name
 from stream.pipeline.result import Detail, Scored
 
 BEFORE, DURING, AFTER = 60, 240, 30  # rows; the longer an incident, the more thinly those during it are spread
@@ -15,7 +17,8 @@ TIME, SCORE, THRESHOLD, FIELDS = range(4)  # columns; each field then has its va
 
 @dataclass
 class Trace:
-    slot: int
+    source: int
+    incident: int
     names: list[str]
     points: Floats = field(init=False)  # (row, column); replaced and never changed, so that any thread may read it
     onset: int = 0  # points up to the alert, which are never thinned
@@ -30,7 +33,9 @@ class Trace:
         """From the latest stretch to the earliest, each up to the row given with it."""
         parts, wanted = [self.points], BEFORE
         for scored, stop in stretches:
-            if scored.detail and len(rows := np.flatnonzero(scored.detail.rows.slots[:stop] == self.slot)[-wanted:]):
+            if scored.detail and len(
+                rows := np.flatnonzero(scored.detail.rows.baseline_slots[:stop] == self.source)[-wanted:]
+            ):
                 parts.append(self._points(scored, scored.detail, rows))
                 if not (wanted := wanted - len(rows)):
                     break
@@ -41,11 +46,11 @@ class Trace:
         """Take the key's rows from `start` on, until a little after its incident ends."""
         if not (scored.detail and self.remaining):
             return
-        rows = start + np.flatnonzero(scored.detail.rows.slots[start:] == self.slot)
+        rows = start + np.flatnonzero(scored.detail.rows.baseline_slots[start:] == self.source)
         if self.remaining == np.inf:
-            for row, slot, turn in scored.detail.verdicts.turns.tolist():
-                if slot == self.slot and row >= start and turn > Turn.WORSENED:
-                    self.remaining = int(rows.searchsorted(row)) + (turn != Turn.EXPIRED) * AFTER * self.stride
+            for row, _, kind, incident, _ in scored.detail.verdicts.transitions.tolist():
+                if incident == self.incident and row >= start and kind > Transition.WORSENED:
+                    self.remaining = int(rows.searchsorted(row)) + (kind != Transition.EXPIRED) * AFTER * self.stride
                     break
         rows = rows[: int(min(self.remaining, len(rows)))]
         points, before = self.points, self.followed
@@ -67,9 +72,11 @@ class Trace:
             scored.scores[rows],
             scored.threshold,
         )
-        cells = np.concatenate((detail.rows.values[None, rows], detail.verdicts.usual(rows)))
+        cells = detail.verdicts.usual(rows)
         cells[1:, np.isnan(scored.scores[rows])] = np.nan  # nothing is expected during warm-up
+        metric = split_series(str(scored.series[rows[0]]))[0] if scored.series else ""
+        columns = [column_name(metric, name) for name in detail.names[: cells.shape[2]]]  # the list may have grown
         for i, name in enumerate(self.names):
-            if name in detail.names[: cells.shape[2]]:  # the list grows, and a field may be younger than these rows
-                points[:, FIELDS + 4 * i : FIELDS + 4 * (i + 1)] = cells[:, :, detail.names.index(name)].T
+            if name in columns:
+                points[:, FIELDS + 4 * i : FIELDS + 4 * (i + 1)] = cells[:, :, columns.index(name)].T
         return points

@@ -27,10 +27,8 @@ class Sample:
         self.values = widened(self.values, width, axis=1, fill=np.nan)
         if not len(rows := rows[lucky]):
             return
-        own, categories = detail.rows.values[rows], list(detail.verdicts.usual_codes)
-        own[:, categories] = detail.verdicts.seen.values[rows][:, categories]  # their rarity; codes have no order
         values = np.full((len(rows), width), np.nan)
-        values[:, columns] = own
+        values[:, columns] = detail.verdicts.readings["value"][rows]  # for a category its rarity; codes have no order
         tickets = np.concatenate((self.tickets, tickets[lucky]))
         kept = np.argsort(tickets, kind="stable")[:SAMPLE]
         self.tickets, self.values = tickets[kept], np.concatenate((self.values, values))[kept]

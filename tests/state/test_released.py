@@ -60,7 +60,8 @@ def test_an_earlier_release_goes_on_with_what_it_had_learned(path):
     assert [(page.kind, page.key) for page in pages] == [(page.kind, page.key) for page in paged]
     for page, old in zip(pages, paged, strict=True):
         blamed = {field.name: field for field in old.fields}[page.fields[0].name]
-        assert blamed.low <= page.fields[0].expected <= blamed.high
+        before = blamed.value - page.fields[0].value  # a counter was told as its total
+        assert blamed.low <= before + page.fields[0].expected <= blamed.high
         assert page.source.offset == old.source.offset or "reference" in path.name  # slow wear has no one moment
 
     opened = {alert.incident for alert in expected["alerts"] if alert.status == "firing"}

@@ -1,0 +1,1 @@
+"""From errors to surprises, and from a rate of pages to a threshold."""

@@ -1,0 +1,1 @@
+"""Attribution and expected ranges, as plain data."""

@@ -1,0 +1,1 @@
+"""State machines for outliers, limits and silence."""
