@@ -173,7 +173,7 @@ def observe(
     bursts.follow(series, raw if abs(raw) > tuning.burst * usual else 0.0, unit, at.now, tuning)
     size = abs(unscheduled) / thinness
     routine_only = not outlying and abs(unscheduled) > tuning.outlying * usual
-    if not (scheduled or routine_only) and not (outlying and series.held > views.SHORT * at.hold):
+    if not (scheduled or routine_only) and not (outlying and series.held > (views.SHORT - 0.5) * at.hold):
         learned = (within(unscheduled / unit, FAR), seen[1], seen[2], seen[3])
         tails.learn(series.tails, learned, tuning)
         if series.rows <= 2 * tails.BLOCK and not burst:
@@ -181,7 +181,7 @@ def observe(
             tails.advance(peers.tails, 1, tuning)
     if series.rows <= tails.BLOCK and not series.rows % views.LONG:
         tails.borrow(series.tails, peers.tails, tuning)
-    if tails.advance(series.tails, reports * (series.held <= views.SHORT * at.hold), tuning) and not burst:
+    if tails.advance(series.tails, reports, tuning) and not burst:
         young.lend_scale(peers, series.scale, series.rows)
         young.lend_value(peers, given, tuning)
     if outlying:

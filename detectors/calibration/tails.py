@@ -18,7 +18,7 @@ NORMAL_DECILE, NORMAL_EXTREME = 1.2816, 2.298  # standard deviations
 LEAST = 0.6  # of those; the floor for a side on which a series has never moved
 TAILS = np.dtype(
     [(name, "f4", (2, VIEWS)) for name in ("deciles", "extremes", "peaks")]  # (high and low side, view)
-    + [("blocks", "f4"), ("filled", "i4")],
+    + [("blocks", "f4"), ("filled", "i2"), ("learned", "i2")],
     align=True,
 )
 
@@ -63,6 +63,7 @@ def borrow(tails: Record, peers: Record, tuning: Record) -> None:
 
 @inlined
 def learn(tails: Record, views: tuple[float, float, float, float], tuning: Record) -> None:
+    tails.learned += 1
     rate = 8 / (BLOCK * min(tails.blocks + 1, tuning.tail_memory))
     up, down = np.float32(1 + 0.9 * rate), np.float32(1 - 0.1 * rate)  # in balance where a tenth of the values is above
     for side in range(2):
@@ -79,14 +80,15 @@ def advance(tails: Record, values: int, tuning: Record) -> bool:
     if tails.filled < BLOCK:
         return False
     tails.filled %= BLOCK
-    _end_block(tails, tuning)
+    if 2 * tails.learned >= BLOCK:
+        _end_block(tails, tuning)
     return True
 
 
 @inlined
 def _end_block(tails: Record, tuning: Record) -> None:
     """A Huber step on the logarithm. It is longer while there are few blocks, when the start may be far off."""
-    tails.blocks = min(tails.blocks + 1, tuning.tail_memory)
+    tails.learned, tails.blocks = 0, min(tails.blocks + 1, tuning.tail_memory)
     limit, rate = tuning.tail_step * (1 + 4 / tails.blocks), 1.5 / (tails.blocks + 1)
     for side in range(2):
         for view in range(VIEWS):

@@ -21,7 +21,7 @@ from detectors.threshold import Threshold
 from stream.state.members import Plain
 
 SIGMAS = NOISE[0]  # a spread was a standard deviation, and a scale is a mean absolute error
-WIDER = 1.5  # than a normal tail, until the series has shown its own
+WIDER = 1.1  # than a normal tail, until the series has shown its own
 MOST_ROWS = 4 * tails.BLOCK  # that what was learned counts for
 WEEK_HOURS = 7 * 24
 
