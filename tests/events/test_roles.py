@@ -76,6 +76,8 @@ def readings(rng, devices, sensor_major=False):
     [
         (3, False, {"key": "device"}),
         (3, False, {"key": "device", "window": 120.0}),
+        (3, False, {}),
+        (20, True, {"key": "device"}),
     ],
 )
 def test_rows_at_one_time_that_a_category_tells_apart_are_series(rng, devices, sensor_major, settings):

@@ -177,3 +177,11 @@ def test_no_bytes_crash_a_parser_or_what_follows(rng, write, settings):
         assert run.rejects
         assert run.total("events")
         snapshot.restore(snapshot.save(run.pipeline))
+
+
+@pytest.mark.parametrize("name", ["disk.used", "fields.used", "disk"])
+def test_a_rule_holds_for_its_metric_alone(rng, name):
+    run = replay(agents.written(agents.telegraf, agents.rounds(rng, 3, hosts=1)), rules=(f"{name} = min 3e9",))
+    assert [(page.key, page.fields[0].pattern) for page in run.pages] == [
+        ("disk.used{host=h0,plugin_instance=/var}", "limit")
+    ]
