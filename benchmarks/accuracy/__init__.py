@@ -1,1 +1,1 @@
-"""Accuracy and speed on labelled data."""
+"""Accuracy on labelled data."""

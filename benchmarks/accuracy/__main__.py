@@ -1,93 +1,70 @@
-"""Accuracy and speed of the default, of the default less each part, of each detector alone, and of the peers.
+"""Accuracy on labelled data, with default settings and without the labels.
 
 DATA_FOLDER has a folder for each suite, of Parquet files that hold `timestamp`, the fields, `label` and `scored`.
-Name ROWS to measure only those.
+Series are measured as a fleet, the keys of one topic, and alone, one to a topic.
+
+A contender is `default`, `river`, `scikit-learn`, or any value of --detectors, such as `extremes,jumps`.
+Those two peers, `hst`, `lof` and `ocsvm` are slow, and run only when they are named.
 """
 
-import multiprocessing
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import os
 from pathlib import Path
-from typing import NamedTuple
 
 import click
-from threadpoolctl import threadpool_limits
 
-from benchmarks.accuracy.cases import CUT, CUT_CASES, Case
-from benchmarks.accuracy.contenders import CONTENDERS, PEERS, SLOW
-from benchmarks.accuracy.measures import SUITES, Result
+from benchmarks.accuracy import sensitivity
+from benchmarks.accuracy.contenders import PEERS, PEERS_METHOD, USUAL, contender
+from benchmarks.accuracy.suites import OF_SERIES, SUITES, Run, measured, written
 from benchmarks.harness import table
 
-WARM_UP_ROWS = 1200
-
-
-class Task(NamedTuple):
-    name: str
-    cut: bool
-    path: Path
-
-
-class Done(NamedTuple):
-    suite: str
-    results: list[Result]  # for each threshold tried
-    cpu_seconds: float
-
-
-def warm_up(name: str, path: Path) -> None:
-    """So that imports and loading kernels do not count against a row's speed."""
-    case = Case(path, cut=True)
-    case.events = case.events.slice(0, WARM_UP_ROWS)
-    CONTENDERS[name](case)
-
-
-def perform(task: Task) -> Done:
-    case = Case(task.path, task.cut)
-    scores, pagings, seconds = CONTENDERS[task.name](case)
-    return Done(task.path.parent.name, [Result(case.labels, case.scored, scores, pages) for pages in pagings], seconds)
-
-
-def figures(suites: Sequence[str], done: list[Done]) -> Iterator[object]:
-    for suite in suites:
-        by_threshold = list(zip(*(case.results for case in done if case.suite == suite), strict=True))
-        for name, measure in SUITES[suite].items():
-            yield f"{max(map(measure, by_threshold)):.{1 if name == 'NAB' else 3}f}"
-    yield sum(len(case.results[0].scores) for case in done) / sum(case.cpu_seconds for case in done)
+WAYS = ("fleet", "alone")
 
 
 @click.command(help=__doc__)
 @click.argument("data_folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("rows", nargs=-1, type=click.Choice(list(CONTENDERS)), metavar="[ROWS]...")
-@click.option("--suite", "chosen", multiple=True, type=click.Choice(list(SUITES)), help="Default: all that are there.")
-@click.option("--whole", is_flag=True, help=f"Give all data to the slow rows too: {', '.join(SLOW)}.")
-def main(data_folder: Path, rows: tuple[str, ...], chosen: tuple[str, ...], whole: bool) -> None:
-    files = {suite: found for suite in chosen or SUITES if (found := sorted((data_folder / suite).glob("*.parquet")))}
-    if not files:
-        raise click.UsageError(f"{data_folder} has no Parquet files under {', '.join(chosen or SUITES)}.")
-    names = rows or tuple(CONTENDERS)
-    slow = [] if whole else [name for name in names if name in SLOW]
-    lines = [(name, False) for name in names if name not in slow]
-    lines += [(name, True) for name in ("default", *slow) if slow]
-    plan = [
-        [Task(name, cut, path) for paths in files.values() for path in paths[:: CUT_CASES if cut else 1]]
-        for name, cut in lines
-    ]
-    notes = ["`no-NAME` is the default without that detector.", PEERS]
-    notes += [f"† On a part of the data, to save time: {CUT}. Compare these rows only with each other."] * bool(slow)
+@click.argument("names", nargs=-1, metavar="[CONTENDERS]...")
+@click.option("--suite", "suites", multiple=True, type=click.Choice(list(SUITES)), help="Default: all that are there.")
+@click.option("--only", type=click.Choice(WAYS), help="Measure series one way. Default: both.")
+@click.option("--sensitivity", "moving", is_flag=True, help="Move each member of Tuning by 30% either way.")
+@click.option(
+    "--member",
+    "members",
+    multiple=True,
+    type=click.Choice(list(sensitivity.MEMBERS)),
+    metavar="NAME",
+    help="Move only this one.",
+)
+@click.option("--jobs", type=click.IntRange(1), default=os.cpu_count(), help="Processes. Default: one for each core.")
+def main(
+    data_folder: Path,
+    names: tuple[str, ...],
+    suites: tuple[str, ...],
+    only: str | None,
+    moving: bool,
+    members: tuple[str, ...],
+    jobs: int,
+) -> None:
+    there = [suite for suite in dict.fromkeys(suites or SUITES) if any((data_folder / suite).glob("*.parquet"))]
+    if missing := [suite for suite in suites or (() if there else SUITES) if suite not in there]:
+        raise click.UsageError(f"{data_folder} has no Parquet files under {', '.join(missing)}.")
+    runs = [Run(data_folder / suite, way) for way in WAYS for suite in there if suite in OF_SERIES]
+    runs = [run for run in runs if only in (None, run.way)]
+    runs += [Run(data_folder / suite, "") for suite in there if suite not in OF_SERIES]
+    headings = [heading for run in runs for heading in run.headings]
 
-    threadpool_limits(1)
-    for name, _ in lines:
-        warm_up(name, plan[0][0].path)
-    with multiprocessing.get_context("fork").Pool() as pool:  # forked, so that the workers start warm
-        done = pool.imap(perform, (task for tasks in plan for task in tasks))
-        table(
-            "Accuracy and speed",
-            ("Detectors", *(f"{suite}: {name}" for suite in files for name in SUITES[suite]), "Rows per CPU second"),
-            (
-                (f"`{name}`{' †' * cut}", *figures(list(files), list(islice(done, len(tasks)))))
-                for (name, cut), tasks in zip(lines, plan, strict=True)
-            ),
-            "\n\n".join(notes),
-        )
+    if moving or members:
+        if names:
+            raise click.UsageError("Sensitivity is measured on the default detectors, so name no contenders.")
+        changes = sensitivity.rows(members or list(sensitivity.MEMBERS), runs, jobs)
+        table("Sensitivity", ("Tuning", *headings), changes, sensitivity.METHOD)
+        return
+    try:
+        contenders = {name: contender(name) for name in names or USUAL}
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    figures = zip(contenders, measured(list(contenders.values()), runs, jobs), strict=True)
+    rows = ((f"`{name}`", *(written(*each) for each in found.items())) for name, found in figures)
+    table("Accuracy", ("Detectors", *headings), rows, PEERS_METHOD if PEERS.keys() & contenders else "")
 
 
 if __name__ == "__main__":

@@ -91,12 +91,3 @@ def average_precision(true: Ints, false: Ints) -> float:
 @_mean_over_cases
 def false_at_99_recall(true: Ints, false: Ints) -> float:
     return float(false[true / true[-1] >= 0.99][0] / false[-1])
-
-
-SUITES: dict[str, dict[str, Callable[[Sequence[Result]], float]]] = {
-    "metrics": {"NAB": nab},
-    "servers": {"F1": f1},
-    "events": {"AUC": auc, "AP": average_precision},
-    "intrusions": {"AUC": auc, "FPR at 99% recall": false_at_99_recall},
-    "cards": {"AP": average_precision},
-}
