@@ -205,10 +205,10 @@ def test_a_topic_that_takes_no_chunk_stops_the_worker(rng, group):
     """littlehorse-enterprises/littlehorse#2303"""
     group.send([])
     with group.worker() as worker:
-        eventually(lambda: worker.ready)
-        group.configure(group.state_topic, "max.message.bytes", "10000")
+        eventually(lambda: worker.ready and worker.metric("isowatch_commits_total"))  # of the first snapshot
+        group.configure(group.state_topic, "max.message.bytes", "2000")
         group.send(fleet(rng, 400))
         eventually(lambda: "Field roles" in worker.log.read_text())
         worker.process.terminate()  # which takes a snapshot
         assert "max.message.bytes of 1000000" in worker.failure()
-    assert "has max.message.bytes=10000. Set it to 1000000" in group.drain(status=1)
+    assert "has max.message.bytes=2000. Set it to 1000000" in group.drain(status=1)
