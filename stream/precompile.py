@@ -1,5 +1,7 @@
 """Compiles every kernel ahead, by scoring a stream that has some of everything. Usage: python -m stream.precompile"""
 
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 
@@ -25,12 +27,28 @@ VARIANTS = (
 def precompile() -> None:
     events = _events()
     for settings in VARIANTS:
-        pipeline = Pipeline.new(settings, Origin("events", "precompile"))
-        recorder = Recorder()
-        recorder.attach(0, pipeline)
-        for start in range(0, EVENTS, BATCH):
-            outcome = pipeline.process(Records.from_file(events[start : start + BATCH], start), flag=True)
-            recorder.record(0, outcome, outcome.alerts)
+        _run(settings, events)
+    _run(Settings(format="influx", rules=("cpu.load = max 90",)), _metrics())
+
+
+def _run(settings: Settings, events: list[bytes]) -> None:
+    pipeline = Pipeline.new(settings, Origin("events", "precompile"))
+    recorder = Recorder()
+    recorder.attach(0, pipeline)
+    # The last event comes alone: an array of one value is contiguous, which numba takes for another type.
+    for start, stop in pairwise((*range(0, len(events), BATCH), len(events) - 1, len(events))):
+        result = pipeline.process(Records.from_file(events[start:stop], start), flag=True)
+        recorder.record(0, result, result.alerts)
+    pipeline.model.forget_keys(np.zeros(1, np.int64))  # as eviction does
+
+
+def _metrics() -> list[bytes]:
+    """In InfluxDB's line protocol, with a spike."""
+    loads = np.random.default_rng(0).normal(np.where(np.arange(2 * BATCH) == 1500, 500, 50), 3)
+    return [
+        f"cpu,host=host-{i % 2},core={i % 3} load={load} {START + 10 * i}000000000".encode()
+        for i, load in enumerate(loads)
+    ]
 
 
 def _events() -> list[bytes]:
