@@ -14,7 +14,7 @@ from stream.state import snapshot
 
 
 def report(lab: Lab) -> None:
-    header = "Kind of key", "Keys", "With a rhythm", "Bytes held per key", "Snapshot bytes per key"
+    header = "Kind of key", "Keys", "Series with a season", "Bytes held per key", "Snapshot bytes per key"
     note = "What a restored pipeline allocates, spare room included, beyond one that has read the same from ten keys."
     table("Memory per key, 10 fields", header, per_key(lab), note)
     columns = "Keys", "Events", "Peak MB", "Events per CPU second", "Share of the first row", "Incidents"
@@ -25,12 +25,11 @@ def per_key(lab: Lab) -> Iterator[tuple[object, ...]]:
     sparse, busy = lab.size(100_000), lab.size(3000)
     for name, stream in (
         ("Sparse", Stream(2 * sparse, sparse, period=DAY)),
-        ("With daily and weekly rhythm", Stream(100 * busy, busy, period=HOUR)),
+        ("With seasons", Stream(100 * busy, busy, period=HOUR)),
     ):
         many, _ = lab.process(stream)
         few, _ = lab.process(replace(stream, keys=10, period=None))
-        rhythms = int(np.count_nonzero(many.model.baselines.keys["rhythm"]))
-        yield name, stream.keys, rhythms, *(_sizes(many) - _sizes(few)) / (stream.keys - 10)
+        yield name, stream.keys, len(many.model.baselines.seasons), *(_sizes(many) - _sizes(few)) / (stream.keys - 10)
 
 
 def _sizes(pipeline: Pipeline) -> np.ndarray:
