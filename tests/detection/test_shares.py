@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from detectors.model import Model
-from detectors.options import Options
+from detectors.options import ModelSettings
 from detectors.rows import Rows
 from detectors.threshold import Threshold
 from tests.support.detection import paged
@@ -27,17 +27,19 @@ def test_shares_are_shapley_values(rng, odd):
     values = rng.normal(0, 1, (3001, 4))
     values[:, 1] = values[:, 0] + 0.1 * values[:, 1]
     values[-1] = odd
-    model, seconds = Model.new(Options(), Threshold()), np.arange(3001.0)
+    model, seconds = Model.new(ModelSettings(), Threshold()), np.arange(3001.0)
     for _ in range(4):
         model.add_field()
     *_, verdicts = model.judge(Rows(seconds, seconds, np.zeros(3001, np.int64), values))
     last = np.array([len(verdicts.scores) - 1])
 
     def worth(present):
-        seen, absent = verdicts.seen[last], [j for j in range(4) if j not in present]
-        seen.views[:, absent], seen.values[:, absent] = np.nan, np.nan
-        return model.scorer.score(seen).total[0]
+        readings, absent = verdicts.readings[last], [j for j in range(4) if j not in present]
+        for name, nothing in {"plain": np.nan, "residual": np.nan, "surprises": 0, "stuck": 0, "leap": 0}.items():
+            readings[name][:, absent] = nothing
+        return model.scorer.rescore(readings, verdicts.detail.joint[last])[0]
 
+    assert worth(range(4)) == pytest.approx(verdicts.scores[-1])
     exact = shapley_by_definition(worth, 4).clip(0)
     shares = {blame.field: blame.share for blame in verdicts.explain(last)[0].blames}
     assert shares == pytest.approx({j: share for j, share in enumerate(exact / exact.sum()) if share >= 0.05})

@@ -1,10 +1,13 @@
-"""What holds for every detector, and what each one is specially for."""
+"""What holds for every detector beyond `isowatch.checks`, and what each one is specially for."""
+
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import detectors
 from detectors.options import FITTED, SERIES
+from isowatch.checks import check_detector
 from stream.state import snapshot
 from tests.support.streams import events, replay
 
@@ -41,18 +44,12 @@ def outranked(model, odd, usual):
 OUTLIER = [9.0, -4.0, 9.0, -9.0]
 
 
-def test_finds_a_planted_outlier(fit, rng):
-    assert outranked(fit(ordinary(rng)), OUTLIER, ordinary(rng)) >= 0.99
-
-
-def test_finds_an_outlier_that_it_was_trained_on(fit, rng):
-    rows = np.r_[ordinary(rng), [OUTLIER]]
-    assert outranked(fit(rows), OUTLIER, rows[:-1]) >= 0.99
-
-
-def test_the_same_seed_gives_the_same_scores(fit, rng):
-    rows = ordinary(rng)
-    np.testing.assert_array_equal(fit(rows, seed=5).score(rows), fit(rows, seed=5).score(rows))
+@pytest.mark.parametrize("choice", [choice for choice in CHOICES if len(choice[0]) > 1], ids=label)
+def test_committees_pass_the_checks_of_a_single_detector(choice):
+    names, agree = choice
+    check_detector(
+        SimpleNamespace(train=lambda training: detectors.fit(training.rows, *names, agree=agree, seed=training.seed))
+    )
 
 
 @pytest.mark.parametrize("name", ["iforest", "eif", "hst"])
@@ -70,13 +67,6 @@ def test_inputs_are_untouched(fit, rng):
         np.testing.assert_array_equal(given, before)
 
 
-def test_any_split_into_batches_gives_the_same_bits(fit, rng):
-    model, rows = fit(ordinary(rng)), ordinary(rng, 600) * rng.choice([1, 1, 1, 5], (600, 1))
-    rows[rng.random(rows.shape) < 0.02] = np.nan
-    batches = np.split(rows, np.sort([0, 1, 2, 3, *rng.integers(600, size=8)]))
-    np.testing.assert_array_equal(np.concatenate([model.score(batch) for batch in batches]), model.score(rows))
-
-
 def test_units_and_offsets_do_not_matter(fit, rng):
     known, new = ordinary(rng), 1.5 * ordinary(rng)
     units, offsets = np.array([1e-9, 1e9, 3, 1]), np.array([0, 0, -40, 1.7e9])
@@ -85,30 +75,10 @@ def test_units_and_offsets_do_not_matter(fit, rng):
     assert np.isclose(converted, fit(known).score(new), rtol=1e-2, atol=1e-2).mean() >= 0.99
 
 
-def test_missing_values_neither_hide_an_outlier_nor_make_one(fit, rng):
-    known, new = (np.c_[ordinary(rng), np.full(300, np.nan)] for _ in range(2))
-    for rows in (known, new):
-        rows[rng.random(rows.shape) < 0.05] = np.nan
-    model = fit(known)
-    assert np.isfinite(model.score(new)).all()
-    assert outranked(model, [*OUTLIER[:3], np.nan, np.nan], new) >= 0.97
-    assert outranked(model, [np.nan] * 5, new) < 0.9
-
-
 def test_infinite_and_huge_values_score_finitely(fit, rng):
     scores = fit(ordinary(rng)).score([[np.inf, 0, 0, -np.inf], [np.nan, 0, 0, np.nan], [1e308, -1e308, 0, 0]])
     assert np.isfinite(scores).all()
     assert scores[0] == scores[1] < scores[2]
-
-
-def test_a_constant_field_hides_nothing(fit, rng):
-    known, new = (np.c_[ordinary(rng), np.full(300, 7.0)] for _ in range(2))
-    assert outranked(fit(known), [*OUTLIER, 7.0], new) >= 0.99
-
-
-def test_constant_rows_score_under_any_other(fit):
-    same, other = fit(np.full((50, 2), 7.0)).score([[7.0, 7.0], [70.0, -20.0]])
-    assert -np.inf < same < other < np.inf
 
 
 def test_one_field_may_be_a_plain_series(fit, rng):

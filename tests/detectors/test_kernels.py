@@ -1,4 +1,4 @@
-"""Each kernel against a slow, obvious twin that shares no code with it."""
+"""Each kernel of the fitted detectors against a slow, obvious twin that shares no code with it."""
 
 import math
 
@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import detectors
-from detectors.incidents import Lesson
 from detectors.models import committee, fences, neighbours, relations, scaling, trees
-from detectors.scoring import tails
 
 
 @pytest.fixture(params=["compiled", "interpreted"])
@@ -109,40 +107,3 @@ def test_staying_inside(run, columns, high):
         sides = zip(low, high, row, strict=True)
         shares = [(b - a) / (max(b, value) - min(a, value)) for a, b, value in sides if value < a or value > b]
         assert chance == pytest.approx(min(shares, default=1), rel=1e-5)
-
-
-def kept_blocks(rows, lessons, ceiling, memory_rows):
-    """What each block has taken in, oldest block first. An incident's excess is credited to its opening row."""
-    blocks, size, opening, taken = [[]], 1, 0, [[] for _ in rows]
-    for number, (row, lesson) in enumerate(zip(rows, lessons, strict=True)):
-        blocks[-1].append(number)
-        opening = number if lesson == Lesson.OPENING else max(opening, blocks[0][0])
-        excess = (abs(row) > ceiling) & (lesson != Lesson.ORDINARY)
-        taken[number].append(np.where(excess, np.nan, row))
-        taken[opening].append(np.where(excess, row, np.nan))
-        if len(blocks[-1]) == size:
-            if len(blocks) == tails.BLOCKS and size * tails.BLOCKS < memory_rows:
-                blocks, size = [one + other for one, other in zip(blocks[::2], blocks[1::2], strict=True)], 2 * size
-            elif len(blocks) == tails.BLOCKS:
-                del blocks[0]
-            blocks.append([])
-    return [[values for number in block for values in taken[number]] for block in blocks]
-
-
-@pytest.mark.parametrize("memory_rows", [100, 500, 1e6], ids=["dropping", "merging then dropping", "merging"])
-@pytest.mark.parametrize("count", [5, tails.BLOCKS, 1501])
-def test_tails_keep_the_extremes_of_each_block(rng, count, memory_rows):
-    rows, ceiling = rng.normal(size=(count, 3)).astype(np.float32), 1.0
-    rows[rng.random(rows.shape) < 0.2] = np.nan
-    lessons = rng.choice([lesson.value for lesson in Lesson], count).astype(np.int8)
-    learner = tails.Tails.empty()
-    learner.widen(3)
-    learner.ceilings[:] = ceiling
-    for part in np.split(np.arange(count), np.sort(rng.integers(count, size=6))):
-        learner.learn(rows[part], lessons[part], memory_rows)
-
-    expected = np.full((tails.BLOCKS, 2, 3), -np.inf, np.float32)
-    for place, block in enumerate(kept_blocks(rows, lessons, ceiling, memory_rows)):
-        for row in block:
-            expected[place] = np.fmax(expected[place], [row, -row])
-    np.testing.assert_array_equal(learner.extremes, expected)
