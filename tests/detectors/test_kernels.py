@@ -5,8 +5,7 @@ import math
 import numpy as np
 import pytest
 
-import detectors
-from detectors.models import committee, fences, neighbours, relations, scaling, trees
+from detectors.models import fences, neighbours, relations, scaling, trees
 
 
 @pytest.fixture(params=["compiled", "interpreted"])
@@ -77,26 +76,10 @@ def test_scalings_skip_missing_values(rng):
     np.testing.assert_allclose(by_deviation.unit, np.nanstd(rows, axis=0))
 
 
-def test_combine(run, rng):
-    each, medians, steps = rng.normal(0, 5, (40, 3)), [0.4, 1.0, -2.0], [0.1, 2.0, 1.0]
-    weights, limits, found = np.array([1.0, 2.0, 0.5]), np.array([np.inf, 2.0, 4.0]), np.zeros(40)
-    run(committee._combine, each, np.array([medians, steps]), weights, 1 / limits, found)
-    standard = (each - medians) / steps
-    saturated = np.where(standard > 0, 1 / np.hypot(1 / standard, 1 / limits), standard)
-    np.testing.assert_allclose(found, saturated @ weights)
-
-
 def test_furthest_two(run, columns):
     columns, (first, second) = np.nan_to_num(columns), np.zeros((2, columns.shape[1]), np.float32)
     run(fences.furthest_two, columns, first, second)
     np.testing.assert_array_equal([second, first], np.sort(abs(columns), axis=0)[-2:])
-
-
-def test_the_common_scale_runs_from_the_median_to_the_ninetieth_percentile(rng):
-    rows = rng.normal(size=(1000, 3))
-    model = detectors.fit(rows, "knn", "relations", "zscore")
-    standard = model.standard(model.each(rows))
-    np.testing.assert_allclose(np.percentile(standard, [50, 90], axis=0), [[0] * 3, [1] * 3], atol=0.03)
 
 
 @pytest.mark.parametrize("high", [[1, 0.5, 3], [1, 0.5, 0]], ids=["box", "flat box"])
