@@ -32,7 +32,7 @@ DRIFT_FROM = 1024  # rows; until then the baselines' own learning would pass for
 @dataclass
 class Model:
     """Within a stage only baselines and incidents move, row by row. All else changes between stages,
-    whose ends depend on the count of rows alone. So batching changes no result.
+    whose ends depend on the rows alone. So batching changes no result.
     """
 
     options: ModelSettings

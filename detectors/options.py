@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from detectors.registry import BUILT_IN, exists, names
 from detectors.setting import Setting, check_ranges
@@ -12,6 +13,7 @@ from detectors.setting import Setting, check_ranges
 SERIES = ("extremes", "jumps")  # these judge readings, and are fitted to nothing
 FITTED = tuple(BUILT_IN)
 DEFAULT = ("iforest", "jumps")
+JURY = ("iforest", "iqr", "pairs", "knn", "relations", *SERIES)  # the default when several must agree
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class ModelSettings(Struct, frozen=True, kw_only=True):
     ] = 86_400.0
 
     def __post_init__(self) -> None:
+        if self.agree > 1 and self.detectors == DEFAULT:
+            force_setattr(self, "detectors", JURY)
         for name in self.detectors:
             if name not in SERIES and not exists(name):
                 known = ", ".join((*names(), *SERIES))

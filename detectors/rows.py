@@ -1,6 +1,7 @@
 """The model's input."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,10 @@ class Rows:
         return len(self.slots)
 
     def __getitem__(self, part: slice) -> "Rows":
-        return replace(self, **{name: each[part] for name, each in vars(self).items() if isinstance(each, np.ndarray)})
+        columns: dict[str, Any] = {
+            name: each[part] for name, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, **columns)
 
     @property
     def peer_groups(self) -> Ints:

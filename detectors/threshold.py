@@ -30,7 +30,7 @@ class Threshold:
     remembered: int = 0
 
     def haste(self, gap: float) -> float:
-        """A row's least share of an incident's calm. A budget cannot be spent unless each ends before the next is due."""
+        """A row's least share of an incident's calm. To spend a budget, each must end before the next is due."""
         return 5 * self.budget / self.partitions * gap if self.budget else 0.0
 
     def learn(self, scores: Floats, peaks: Floats, tuning: Tuning) -> None:

@@ -8,7 +8,7 @@ from detectors.arrays import HOUR, Array, Floats, Ints, Record, inlined, kernel,
 from detectors.baseline import counters, established, seasonality, young
 from detectors.baseline.established import Moment
 from detectors.baseline.state import CELL, FIRST, PEERS, READING, SEASON, SERIES, SOURCE, Kind
-from detectors.baseline.views import VIEWS, within
+from detectors.baseline.views import FAR, VIEWS, within
 from detectors.calibration.tails import BLOCK
 from detectors.durations import hold_step
 from detectors.rows import Rows
@@ -127,7 +127,7 @@ def _weight(source: Record, pace: Record, tuning: Record) -> float:
     """A weighted Bonferroni correction, with weights in proportion to the gaps of sources that report regularly."""
     pace.rows = min(pace.rows + 1, tuning.mean_memory)
     pace.gap += (source.gap - pace.gap) / pace.rows
-    return within(np.log10(source.gap / pace.gap), tuning.most_weight)
+    return within(np.log10(source.gap / pace.gap), tuning.most_correction)
 
 
 @inlined
@@ -182,7 +182,7 @@ def _observe(
             cell, peers, value, reading = (
                 cells[slots[row], j],
                 all_peers[groups[row], j],
-                values[row, j],
+                np.sign(values[row, j]) * FAR if abs(values[row, j]) > FAR else values[row, j],
                 readings[row, j],
             )
             _blank(reading, value)
@@ -190,6 +190,8 @@ def _observe(
             if value != value:
                 continue
             series = all_series[cell.series]
+            if cell.counter and even and now == series.time and value <= series.last:
+                continue  # a duplicate, or a report that was overtaken
             if cell.count == FIRST and independent:
                 if peers.kind == Kind.NUMBER.value:
                     starts_over = not frozen and counters.changes_kind(cell, series, value)

@@ -20,13 +20,13 @@ def routine(series: Record, side: int, now: float, tuning: Record) -> float:
 
 
 @inlined
-def follow(series: Record, burst: float, unit: float, now: float, tuning: Record) -> None:
+def follow(series: Record, burst: float, unit: float, now: float, gap: float, tuning: Record) -> None:
     """`burst` is the error if it is large enough to be one, and else 0. A burst counts once it is over."""
     if burst:
         series.burst, series.calm = burst if abs(burst) > abs(series.burst) else series.burst, 0
     elif series.burst:
         series.calm = min(series.calm + 1, SHORT)
-        if series.calm == SHORT and now - series.burst_time >= tuning.burst_spacing:
+        if series.calm == SHORT and now - series.burst_time >= min(tuning.burst_spacing, 2 * tails.BLOCK * gap):
             side = np.sign(series.burst)
             _count(series, now, tuning)
             series.precedent_surprise = tails.surprise(series.tails, 0, side * series.precedent / unit, tuning)

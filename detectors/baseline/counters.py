@@ -35,7 +35,7 @@ def changes_kind(cell: Record, series: Record, value: float) -> bool:
 @inlined
 def increase(series: Record, value: float, waited: float, gap: float) -> float:
     """For one usual gap, also after lost reports. NaN at a restart."""
-    if restarts(series, value):
+    if 0 <= value < NEAR * series.last:
         return np.nan
-    regular = not waited or gap / 1.5 <= waited <= 1.5 * gap
+    regular = waited <= 1.5 * gap
     return float((value - series.last) * (1.0 if regular else gap / waited))

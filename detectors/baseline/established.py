@@ -6,9 +6,11 @@ import numpy as np
 
 from detectors.arrays import Record, inlined, kernel
 from detectors.baseline import bursts, counters, forecast, periods, scale, schedules, seasonality, stuck, views, young
-from detectors.baseline.state import Forecast, Kind
+from detectors.baseline.state import FIRST, Forecast, Kind
 from detectors.baseline.views import FAR, VIEWS, within
 from detectors.calibration import tails
+
+ABSURD = 256  # a young scale this many times the recent steps came from start-up values, so the series starts over
 
 
 class Moment(NamedTuple):
@@ -40,12 +42,13 @@ def _turn(season: Record, series: Record, at: Moment, previous: float, floor: fl
         seasonality.record(season, floor)
         schedules.record(season, tuning.burst * extreme)
         missed = schedules.missed(season)
+        missed *= abs(missed) > bursts.routine(series, int(missed < 0), at.now, tuning)  # frequent ones coincide
     follows, season.slot = slot == season.slot + 1, slot
     season.total, season.errors, season.sizes, season.count, season.burst = 0, 0, 0, 0, False
     season.top = season.bottom = within(previous - season.origin, FAR)
     seasonality.look_up(season, tuning.recall * extreme, follows)
     schedules.look_up(season, tuning)
-    scale.look_up_hour(season, at.gap, tuning)
+    scale.look_up_hour(season, series, at.gap, tuning)
     return missed
 
 
@@ -62,7 +65,7 @@ def observe(
     tuning: Record,
 ) -> None:
     """`support` is the number of events behind a mean, negated for a share, and NaN for anything else."""
-    value, step = given, given - series.last
+    value, step = given, given - series.last if series.last == series.last else 0.0
     reports = int(min(max((at.now - series.time) / at.gap + 0.5, 1), views.SHORT)) if at.regular else 1
     if cell.counter:
         value = counters.increase(series, given, at.now - series.time, at.gap)
@@ -99,6 +102,7 @@ def observe(
 
     # 3. What is routine is taken off the error: last week's difference, a schedule, frequent bursts.
     low = high = recalled = burst = 0.0
+    faded = at.now if learning or not at.frozen else series.burst_time  # a frozen routine does not fade
     error = raw
     usual_jump = series.tails.extremes[0, 1] * jump_unit
     suddenness = min(abs(raw - series.recent_error), abs(raw)) / usual_jump
@@ -119,7 +123,7 @@ def observe(
         error = _beyond(raw, low, high)
     scheduled, unscheduled = error != raw, error
     if abs(error) > tuning.burst * usual:
-        burst, routine = error, bursts.routine(series, int(error < 0), at.now, tuning)
+        burst, routine = error, bursts.routine(series, int(error < 0), faded, tuning)
         # What is past the routine size is measured in it, if that is coarser than the noise.
         error = _beyond(error, -routine, routine) * min(usual / (tuning.routine_spread * routine), 1.0)
         low, high = low - routine * (raw < 0), high + routine * (raw > 0)
@@ -150,17 +154,19 @@ def observe(
         reading.above = min(series.tails.extremes[0, 0] * unit + high, FAR)
         reading.plain, reading.scale, reading.jump = value - (raw - unscheduled), min(unit, FAR), seen[1]
         reading.residual = within(unscheduled / unit, FAR)
+        if abs(support) > 0:  # as it would be at the usual count
+            reading.plain = expected + reading.residual * floor
         reading.recent, reading.step = series.recent_error, min(usual_jump, FAR)
         reading.precedent = series.precedent_surprise
         allowed = max(season.scheduled_high - season.scheduled_low, 0.0) if series.season else 0.0
         if abs(step) > reading.step:
-            allowed += max(bursts.routine(series, 0, at.now, tuning), bursts.routine(series, 1, at.now, tuning))
-        leap = (abs(raw) if cell.counter else abs(step)) - allowed
+            allowed = max(allowed, bursts.routine(series, 0, faded, tuning), bursts.routine(series, 1, faded, tuning))
+        leap = abs(raw) if cell.counter else abs(step)
         slack = tuning.leap_slack * (series.precedent + tails.NORMAL_EXTREME * series.losses[0])
-        reading.leap = min((max(leap, 0.0) + slack) * trust / (reading.step + slack), FAR)
+        reading.leap = min((leap * (leap > allowed) + slack) * trust / (reading.step + slack), FAR)
         reading.stuck = 0.0 if one_sided or support < 0 else stuck.surprise(series, tuning)
         reading.seasonal = missed != 0 or (known and series.forecast == Forecast.SEASON.value)
-    jump = min(abs(error - series.recent_error), tuning.scale_clip * jump_unit)
+    jump = min(abs(error - series.recent_error), tuning.clip * jump_unit)
     if at.independent:
         views.advance(series, error, seen)
     if not learning:
@@ -170,18 +176,23 @@ def observe(
     series.rows += 1
     series.fractional |= value != np.floor(value)
     series.negative |= value < 0
-    bursts.follow(series, raw if abs(raw) > tuning.burst * usual else 0.0, unit, at.now, tuning)
+    bursts.follow(series, raw if abs(raw) > tuning.burst * usual else 0.0, unit, at.now, at.gap, tuning)
     size = abs(unscheduled) / thinness
-    routine_only = not outlying and abs(unscheduled) > tuning.outlying * usual
-    if not (scheduled or routine_only) and not (outlying and series.held > (views.SHORT - 0.5) * at.hold):
+    routine_only = not outlying and abs(raw) > tuning.outlying * usual
+    # A brief outlying burst may enter the tails once they can resist it. Only if most blocks have one will they move.
+    brief = series.held < (views.SHORT - 0.5) * at.hold and series.rows > tails.BLOCK
+    if not (scheduled or routine_only) and (brief or not outlying):
         learned = (within(unscheduled / unit, FAR), seen[1], seen[2], seen[3])
         tails.learn(series.tails, learned, tuning)
-        if series.rows <= 2 * tails.BLOCK and not burst:
+        if series.rows <= 2 * tails.BLOCK and abs(unscheduled) < tuning.job * usual:
             tails.learn(peers.tails, learned, tuning)
             tails.advance(peers.tails, 1, tuning)
     if series.rows <= tails.BLOCK and not series.rows % views.LONG:
         tails.borrow(series.tails, peers.tails, tuning)
+    series.steps += (min(abs(step), FAR) - series.steps) / views.LONG
     if tails.advance(series.tails, reports, tuning) and not burst:
+        if series.rows <= views.SHORT * tails.BLOCK and 0 < ABSURD * series.steps < series.scale:
+            cell.count = 0
         young.lend_scale(peers, series.scale, series.rows)
         young.lend_value(peers, given, tuning)
     if outlying:
@@ -192,22 +203,24 @@ def observe(
         if known:
             forecast.learn_offset(series, season, value - forecasts[2] - recalled, floor, tuning)
         if not scheduled:
-            scale.learn(series, min(size, usual / thinness) if burst else size, jump / thinness, lifted, least, tuning)
+            scale.learn(series, min(size, usual / thinness), jump / thinness, lifted, least, tuning)
         if abs(support) > 0:
             series.support += (abs(support) - series.support) / (
                 min(series.rows, tuning.mean_memory) if series.support else 1
             )
     fresh = min(at.gap / season.width, 1.0) / (views.SHORT + max(season.visits - 3 * season.slots, 0)) if known else 0.0
-    forecast.compare(series, value, forecasts, recalled, fresh, floor, tuning)
+    tried = season.visits >= 3 * season.slots + max(season.slots, FIRST)
+    chosen = series.forecast
+    forecast.compare(series, value, forecasts, recalled, fresh, tried, floor, tuning)
+    if series.forecast == Forecast.SEASON.value != chosen and 2 * series.losses[2] < series.losses[chosen]:
+        scale.forget_hours(season)
     if series.season:
         relative = within(value - season.origin, FAR)
         season.total += relative
         season.errors += raw
-        season.sizes += (
-            hourly
-            if scheduled or outlying
-            else min(size, tuning.scale_clip * unit) / max(series.scale * by_level, least)
-        )
+        counts = not (outlying or routine_only) or (scheduled and series.forecast == Forecast.SEASON.value)
+        relative_size = min(abs(raw) / thinness, tuning.clip * unit) / max(series.scale * by_level, least)
+        season.sizes += relative_size if counts else hourly
         season.count += 1
         season.top, season.bottom = max(season.top, relative), min(season.bottom, relative)
         for _ in range(reports):

@@ -3,32 +3,38 @@
 from detectors.arrays import Record, inlined
 from detectors.baseline.state import Forecast
 from detectors.baseline.views import FAR, SHORT, within
-from detectors.calibration.tails import BLOCK
+from detectors.calibration import tails
 
 Forecasts = tuple[float, float, float]  # by Forecast
 
 
 @inlined
 def compare(
-    series: Record, value: float, forecasts: Forecasts, excused: float, fresh: float, floor: float, tuning: Record
+    series: Record,
+    value: float,
+    forecasts: Forecasts,
+    excused: float,
+    fresh: float,
+    tried: bool,
+    floor: float,
+    tuning: Record,
 ) -> None:
     """Update the losses, and go over to the best forecast. `excused` is the part of the season's error that recurs.
 
-    A season that has only just become known learns its loss at the higher rate `fresh`.
+    A season that has only just become known learns its loss at the higher rate `fresh`, and waits until it is `tried`.
     """
-    rate, cap = max(2 / series.rows, 1 / tuning.scale_memory), tuning.scale_clip * max(series.losses[1], floor)
-    # The constant's loss is also the series' whole spread, so it is clipped less.
-    errors = min(abs(value - forecasts[0]), 4 * cap), abs(value - forecasts[1]), abs(value - forecasts[2] - excused)
+    rate, cap = max(2 / series.rows, 1 / tuning.scale_memory), tuning.clip * max(series.losses[1], floor)
+    errors = abs(value - forecasts[0]), abs(value - forecasts[1]), abs(value - forecasts[2] - excused)
     for i in range(3):
-        series.losses[i] += (max(rate, fresh) if i == 2 else rate) * (
-            min(errors[i], cap if i else FAR) - series.losses[i]
-        )
+        series.losses[i] += (max(rate, fresh) if i == 2 else rate) * (min(errors[i], cap) - series.losses[i])
     best = chosen = series.forecast
-    for other in range(3):
-        if series.losses[other] < series.losses[best] * (1 - tuning.switch_gain if other > best else 1.0):
+    for other in range(3 if tried or chosen == Forecast.SEASON.value else 2):
+        if series.losses[other] < series.losses[best] * (1 - other * tuning.switch_gain if other > best else 1.0):
             best = other
     if best != chosen:
-        series.scale *= series.losses[best] / series.losses[chosen]
+        if best == Forecast.SEASON.value and series.rows <= tails.BLOCK:  # its errors so far were the season itself
+            tails.start(series.tails, 1.0)
+        series.scale = series.losses[2] if best == Forecast.SEASON.value else min(series.scale, series.losses[best])
         series.recent_error, series.forecast = within(value - forecasts[best], FAR), best
 
 
@@ -61,8 +67,10 @@ def hold(series: Record, season: Record, expected: float, error: float, step: fl
     series.held += step
     series.level += series.trend
     if series.held >= 1:
+        # The new normal may be far noisier, as when a constant series comes alive. A step is sqrt(2) errors.
+        series.scale, series.jump_scale = max(series.scale, series.steps / 2), max(series.jump_scale, series.steps / 2)
         series.mean += series.shift
         series.level = expected + series.shift
         if series.season:
             season.origin += series.shift
-        series.held, series.rows = 0, min(series.rows, BLOCK)  # the new normal's scale is then learned quickly
+        series.held, series.rows = 0, min(series.rows, tails.BLOCK)  # the new normal's scale is then learned quickly

@@ -32,9 +32,22 @@ def _minimum_near(season: Record, lag: int) -> float:
     return lag + (min(max((before - after) / (2 * bend), -1.0), 1.0) if bend > 0 else 0.0)
 
 
+@inlined
+def _has_edges(season: Record) -> bool:
+    """Whether one step spans over 40% of the range. A profile would mistake each slightly late edge for a fault."""
+    low = high = unpack(season.probe[0])
+    step = 0.0
+    for i in range(1, PROBE):
+        value = unpack(season.probe[i])
+        low, high, step = min(low, value), max(high, value), max(step, abs(value - unpack(season.probe[i - 1])))
+    return bool(5 * step > 2 * (high - low))
+
+
 @kernel
 def period_of(season: Record, least_variance: float, unexplained: float) -> float:
     """In samples of the probe, or 0. It is refined at its highest multiple, where it must hold too."""
+    if _has_edges(season):
+        return 0.0
     total, before, at = 0.0, 0.0, 0.0
     for lag in range(1, PROBE // 3 + 2):
         after, usual = _difference(season, lag), total / max(lag - 1, 1)

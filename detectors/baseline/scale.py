@@ -4,7 +4,7 @@ import numpy as np
 
 from detectors.arrays import Record, inlined
 from detectors.baseline.seasonality import pack, unpack
-from detectors.baseline.state import Kind
+from detectors.baseline.state import FIRST, SLOTS, Kind
 from detectors.baseline.views import FAR, LONG, within
 from detectors.calibration.tails import BLOCK
 
@@ -21,7 +21,8 @@ def least(series: Record, kind: int, tuning: Record) -> float:
         return float(max(tuning.score_resolution * abs(series.mean), TINY))
     still = 1.0 if kind == Kind.ESTIMATE.value else 1 - LONG * series.moving
     step = tuning.grain * abs(series.mean) * still if series.fractional else 1.0
-    return float(tuning.resolution * max(step, series.grain * min(BLOCK * series.moving, 1.0), TINY))
+    common = min(BLOCK * series.moving, 1.0) * (series.moving * series.rows >= LONG)
+    return float(tuning.resolution * max(step, series.grain * common, TINY))
 
 
 @inlined
@@ -61,10 +62,20 @@ def record_hour(season: Record, gap: float) -> None:
 
 
 @inlined
-def look_up_hour(season: Record, gap: float, tuning: Record) -> None:
+def forget_hours(season: Record) -> None:
+    """For when the errors so far were mostly the season itself."""
+    season.noise_factor = 1
+    for pair in range(SLOTS // 2):
+        season.noise[pair] = 0
+
+
+@inlined
+def look_up_hour(season: Record, series: Record, gap: float, tuning: Record) -> None:
     """The factor is shrunk towards 1 by its standard error. Beside a noisier hour it is the mean of the two."""
-    own = unpack(season.noise[season.slot % season.slots // 2])
+    own = unpack(season.noise[season.slot % season.slots // 2]) or 1.0  # 0 is unknown
     near = unpack(season.noise[(season.slot + 2 * (season.slot % 2) - 1) % season.slots // 2])
-    factor, doubt = max(own, (own + near) / 2), 1 + tuning.hourly_doubt / np.sqrt(_hourly_values(season, gap))
-    known = season.visits >= season.slots
+    dependence = min(max(series.scale / (series.jump_scale + TINY), 1.0), 2.0) ** 2  # such errors count for less
+    factor = max(own, (own + near) / 2)
+    doubt = 1 + tuning.hourly_doubt * dependence / np.sqrt(_hourly_values(season, gap))
+    known = season.visits >= season.slots and _hourly_values(season, gap) >= FIRST
     season.noise_factor = 1.0 if not known else max(factor / doubt, 1.0) if factor > 1 else min(factor * doubt, 1.0)

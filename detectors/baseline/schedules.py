@@ -50,11 +50,12 @@ def note_burst(season: Record, local: float) -> None:
 def record(season: Record, burst: float) -> None:
     """Store the slot that has ended. `burst` is the least size of one."""
     slot, width, alike = season.slot % season.slots, season.top - season.bottom, 0
+    size = max(width, abs(season.errors) / season.count)
     for near in range(season.slot - 1, season.slot + 2):
         top, bottom = unpack(season.tops[near % season.slots]), unpack(season.bottoms[near % season.slots])
         late = ONSETS * (season.slot - near) + season.onset - season.onsets[near % season.slots]
         on_time = not season.burst or 2 * abs(late) <= ONSETS
-        if on_time and abs(top - season.top) + abs(bottom - season.bottom) < width / 3:
+        if on_time and abs(top - season.top) + abs(bottom - season.bottom) < size / 3:
             alike |= _history(season, near)
     # A job stays on the schedule once the profile predicts it, and one unlike burst does not take its place.
     repeats = alike and (season.burst or (_recurs(_history(season, season.slot)) and width > 4 * burst))
@@ -67,7 +68,7 @@ def record(season: Record, burst: float) -> None:
 
 @inlined
 def missed(season: Record) -> float:
-    """After `record`: the signed size of a burst that was due in the slot before, and came in none of the last three."""
+    """After `record`: the signed size of a burst that was due a slot ago, and came in none of the last three."""
     slot, width = (season.slot - 1) % season.slots, season.top - season.bottom
     history, top, bottom = _history(season, season.slot - 1), unpack(season.tops[slot]), unpack(season.bottoms[slot])
     due = history & LAST_FIVE == LAST_FIVE and (history & WEEK_AGO or history < WEEK_AGO)

@@ -47,7 +47,17 @@ SERIES = np.dtype(
         *_each("f4", "rows", "trend", "held", "shift", "top"),
         ("losses", "f4", len(Forecast)),
         *_each(
-            "f4", "scale", "jump_scale", "level_noise", "support", "grain", "last_step", "moving", "run", "longest_run"
+            "f4",
+            "scale",
+            "jump_scale",
+            "level_noise",
+            "support",
+            "grain",
+            "last_step",
+            "steps",
+            "moving",
+            "run",
+            "longest_run",
         ),
         *_each("f4", "recent_error", "short_mean", "long_mean", "burst", "precedent", "precedent_surprise"),
         ("routine", "f4", 2),

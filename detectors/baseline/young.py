@@ -104,7 +104,7 @@ def observe(
         odd = residual if peers.kind < Kind.RARITY.value else max(residual, 0.0)
         reading.expected = reading.level = expected
         reading.below, reading.above = min(below if peers.negative else min(below, expected), FAR), min(above, FAR)
-        reading.plain, reading.scale, reading.residual = value, min(scale, FAR), residual
+        reading.plain, reading.scale, reading.residual, reading.jump = value, min(scale, FAR), residual, residual
         if cell.held < 1:
             for view in range(VIEWS):
                 reading.surprises[view] = tails.surprise(peers.young, 0, odd, tuning)
@@ -143,7 +143,9 @@ def promote(cell: Record, series: Record, peers: Record, now: float, scratch: Fl
     series.mean, own = _summary(cell, count, scratch)
     series.scale = series.jump_scale = _blend(own, count, peers)[0] if own and not cell.counter else own
     series.level, series.rows, series.time, series.burst_time = series.mean, count, now, now
-    series.moving, series.longest_run = own > 0, 0 if own else count
+    for i in range(1, count):
+        series.moving += (cell.first[i] != cell.first[i - 1]) / (count - 1)
+    series.longest_run = count * (1 - series.moving)
     for i in range(3):
         series.losses[i] = series.scale
     tails.borrow(series.tails, peers.tails, tuning)

@@ -4,18 +4,19 @@ For each view and side, two quantiles are tracked by stochastic approximation (R
 decile q, and the usual extreme u, which is the median of the maxima of blocks of 64 values. A median of block maxima
 counts a burst once, and is not moved by incidents. The surprise of a size x > u, in decades, is
 
-    log10(64 / ln 2) + ln(x / u) / index,    index = clip(least + gain * (ln(u / q) - heavy_from), least, most)
+    log10(64 / ln 2) + ((x / u)^b - 1) / (b * index),    index = clip(least + gain * (ln(u / q) - h), least, most)
+
+The heaviest tail has b = 0, where the last term is ln(x / u) / index. The power b rises to `bend` for the lightest.
 """
 
 import numpy as np
 
 from detectors.arrays import Record, inlined
-from detectors.baseline.views import NOISE, VIEWS
+from detectors.baseline.views import NOISE, VIEWS, View
 
 BLOCK = 64
 AT_EXTREME = float(np.log10(BLOCK / np.log(2)))  # one value in 92 passes the median block maximum
 NORMAL_DECILE, NORMAL_EXTREME = 1.2816, 2.298  # standard deviations
-LEAST = 0.6  # of those; the floor for a side on which a series has never moved
 TAILS = np.dtype(
     [(name, "f4", (2, VIEWS)) for name in ("deciles", "extremes", "peaks")]  # (high and low side, view)
     + [("blocks", "f4"), ("filled", "i2"), ("learned", "i2")],
@@ -36,10 +37,19 @@ def surprise(tails: Record, view: int, value: float, tuning: Record) -> float:
     extreme = tails.extremes[side, view]
     if size <= extreme:
         return float(AT_EXTREME * size / extreme)
-    # The geometric mean of this view's ratio and the jump's, which is estimated from more independent values.
-    ratio = _rise(tails, side, view) * _rise(tails, side, 1)
-    index = tuning.least_index + tuning.heavy_gain * max(np.log(ratio) / 2 - tuning.heavy_from, 0.0)
-    return float(AT_EXTREME + np.log(size / extreme) / min(index, tuning.most_index))
+    # The geometric mean of this view's ratio and the residual's, which is estimated from more independent values.
+    ratio = _rise(tails, side, view) * _rise(tails, side, 0)
+    least = tuning.least_index * (tuning.jump_index if view == View.JUMP.value else 1.0)
+    index = min(least + tuning.heavy_gain * max(np.log(ratio) / 2 - tuning.heavy_from, 0.0), tuning.most_index)
+    return decades(size / extreme, index, tuning)
+
+
+@inlined
+def decades(ratio: float, index: float, tuning: Record) -> float:
+    """The surprise of `ratio` usual extremes. The lighter the tail, the more it bends away from a power law."""
+    bend = tuning.bend * max(tuning.most_index - index, 0.0) / (tuning.most_index - tuning.least_index)
+    logarithm = np.log(ratio)
+    return float(AT_EXTREME + (np.expm1(bend * logarithm) / bend if bend else logarithm) / index)
 
 
 @inlined
@@ -47,7 +57,7 @@ def start(tails: Record, heavier: float) -> None:
     """From a normal tail, whose usual extreme is multiplied by `heavier`."""
     for side in range(2):
         for view in range(VIEWS):
-            tails.deciles[side, view] = NORMAL_DECILE * NOISE[view]
+            tails.deciles[side, view], tails.peaks[side, view] = NORMAL_DECILE * NOISE[view], 0
             tails.extremes[side, view] = heavier * NORMAL_EXTREME * NOISE[view]
 
 
@@ -89,11 +99,11 @@ def advance(tails: Record, values: int, tuning: Record) -> bool:
 def _end_block(tails: Record, tuning: Record) -> None:
     """A Huber step on the logarithm. It is longer while there are few blocks, when the start may be far off."""
     tails.learned, tails.blocks = 0, min(tails.blocks + 1, tuning.tail_memory)
-    limit, rate = tuning.tail_step * (1 + 4 / tails.blocks), 1.5 / (tails.blocks + 1)
+    limit, rate = tuning.tail_step * (1 + 2 / tails.blocks), 1.5 / (tails.blocks + 1)
     for side in range(2):
         for view in range(VIEWS):
-            decile = max(tails.deciles[side, view], LEAST * NORMAL_DECILE * NOISE[view])
-            peak = max(tails.peaks[side, view], LEAST * NORMAL_EXTREME * NOISE[view])
+            decile = max(tails.deciles[side, view], tuning.least_tail * NORMAL_DECILE * NOISE[view])
+            peak = max(tails.peaks[side, view], tuning.least_tail * NORMAL_EXTREME * NOISE[view])
             step = min(max(np.log(peak / tails.extremes[side, view]), -limit), limit)
             # Dependent values seldom reach their top decile within a block, so the extreme is kept above it.
             tails.extremes[side, view] = max(tails.extremes[side, view] * np.exp(rate * step), 1.25 * decile)

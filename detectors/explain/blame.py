@@ -63,7 +63,7 @@ def _account(reading: Record, error: float, spread: float) -> tuple[float, float
     low, high, surprises = expected - below, expected + above, reading["surprises"]
     if reading["stuck"] > max(surprises.max(), AT_EXTREME) and not reading["counter"]:
         return expected, low, high, "stuck"
-    if not low <= value <= high:
+    if reading["counter"] or not low <= value <= high:
         return expected, low, high, "increase" if reading["counter"] else "rhythm" if reading["seasonal"] else "level"
     if abs(error) > RELATION_BAND and 2 * RELATION_BAND * spread < high - low:
         given = value - error * spread

@@ -17,6 +17,7 @@ from detectors.tuning import Tuning
 
 EXPIRY_SECONDS, EXPIRY_GAPS = DAY, 10  # an incident expires when its source has been gone for both
 SWEEP_SECONDS = 600.0
+ALMOST = 0.95  # of the hold, which a baseline counts from a few rows earlier
 
 
 class Transition(IntEnum):
@@ -124,14 +125,10 @@ def _follow(
         if totals[row] >= peaks[row]:
             key.peak, key.peak_age = totals[row], 0
 
-        breached = False
+        # 1. Each hard limit has its own incident.
         for j in range(breaches.shape[1]):
             if breaches[row, j]:
-                breached, place = True, key.first
-                while place and not (
-                    records[place].limit and (records[place].source, records[place].field) == (source, j)
-                ):
-                    place = records[place].next
+                place = _limit(key, records, source, j)
                 if not place:
                     place = _open(key, slot, source, j, records, counts)
                     records[place].limit, records[place].worse = True, np.inf
@@ -139,8 +136,8 @@ def _follow(
                 records[place].hot = True
 
         if totals[row] > lingering:
-            # Series that are in an incident keep it open. The highest of the others may join or open one.
-            outsider, insiders = 0, breached
+            # 2. A series that is in an incident keeps it open. Of the others, the highest is the outsider.
+            outsider, insiders = 0, False
             for part in range(parts.shape[1] - 1, -1, -1):
                 score = parts[row, part]
                 place = _find(key, records, members[source, part]) if score > lingering else 0
@@ -151,8 +148,9 @@ def _follow(
                         count = _tell(transitions, count, row, records[place], Transition.WORSENED)
                 elif part and score > max(lingering, parts[row, outsider] if outsider else 0.0):
                     outsider = part
-            score = parts[row, outsider] if outsider else 0.0
-            score = score if insiders or (key.first and score <= threshold) else max(score, parts[row, 0])
+
+            # 3. It joins a recent incident, or opens one. So do the fields together, unless an insider explains them.
+            score = max(parts[row, outsider] if outsider else 0.0, 0.0 if insiders else parts[row, 0])
             place = key.first
             while place and (records[place].limit or records[place].joinable < now):
                 place = records[place].next
@@ -171,25 +169,23 @@ def _follow(
                     if (not part or parts[row, part] > lingering) and not _find(key, records, members[source, part]):
                         members[source, part] = 1 + records[place].number
 
+        # 4. An incident ends after a calm, once the value that opened it is in its usual range.
         place = key.first
         while place:
             incident, following = records[place], records[place].next
-            own = incident.source == source
+            present, in_range, level = _lead_state(readings, row, incident)
+            own = incident.source == source and (present or incident.hot)
             if own:
                 incident.expires = now + max(EXPIRY_SECONDS, EXPIRY_GAPS * gap)
             if incident.hot:  # the calm rows since the last such row were part of the incident after all
                 incident.held += own * hold_step(gap, tuning) * (1 + (incident.calm / calm if calm else 0))
                 incident.calm, incident.hot = 0, False
-            elif own and (
-                not readings.shape[1] or readings[row, incident.field].value == readings[row, incident.field].value
-            ):
+            elif own:
                 incident.calm += calm
-                if incident.calm >= 1 and (
-                    not readings.shape[1] or readings[row, incident.field].surprises[0] <= AT_EXTREME
-                ):
-                    moved = readings[row, incident.field].level - incident.level if readings.shape[1] else 0.0
-                    lasting = incident.held > 0.95 or 2 * moved * incident.error > incident.error**2
-                    ending = Transition.NEW_NORMAL if lasting and not incident.limit else Transition.RECOVERED
+                if incident.calm >= 1 and in_range:
+                    followed = 2 * (level - incident.level) * incident.error > incident.error**2  # over half the way
+                    lasting = (incident.held > ALMOST or followed) and not incident.limit
+                    ending = Transition.NEW_NORMAL if lasting else Transition.RECOVERED
                     count = _tell(transitions, count, row, incident, ending)
                     _close(place, keys, records, counts)
             place = following
@@ -209,6 +205,23 @@ def _find(key: Record, records: Array, member: int) -> int:
     while place and records[place].number != member - 1:
         place = records[place].next
     return int(place)
+
+
+@inlined
+def _limit(key: Record, records: Array, source: int, field: int) -> int:
+    place = key.first
+    while place and not (records[place].limit and records[place].source == source and records[place].field == field):
+        place = records[place].next
+    return int(place)
+
+
+@inlined
+def _lead_state(readings: Array, row: int, incident: Record) -> tuple[bool, bool, float]:
+    """Whether the incident's field has a value in this row, whether that is in its usual range, and its level."""
+    if not readings.shape[1]:
+        return True, True, 0.0
+    reading = readings[row, incident.field]
+    return reading.value == reading.value, reading.surprises[0] <= AT_EXTREME, reading.level
 
 
 @inlined

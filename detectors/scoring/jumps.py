@@ -3,7 +3,7 @@
 import numpy as np
 
 from detectors.arrays import Array, Singles, kernel
-from detectors.calibration.tails import AT_EXTREME
+from detectors.calibration.tails import decades
 from detectors.tuning import Tuning
 
 
@@ -13,12 +13,12 @@ def surprises(readings: Array, tuning: Tuning) -> Singles:
     It becomes a surprise under a normal tail, less the Bonferroni correction. The fields that leap most all get it.
     """
     found = np.zeros(readings.shape, np.float32)
-    _coincide(readings, tuning.least_index, found)
+    _coincide(readings, tuning.packed, found)
     return found
 
 
 @kernel
-def _coincide(readings: Array, index: float, found: Singles) -> None:
+def _coincide(readings: Array, tunings: Array, found: Singles) -> None:
     for row in range(len(readings)):
         first = second = third = np.float32(1)
         judged = 0
@@ -27,7 +27,7 @@ def _coincide(readings: Array, index: float, found: Singles) -> None:
             first, leap = max(first, leap), min(first, leap)
             second, third = max(second, leap), max(third, min(second, leap))
         if second > 1:
-            size = (np.log(second) + np.log(third)) / 2
+            surprise = decades(np.sqrt(second) * np.sqrt(third), tunings[0].least_index, tunings[0])
             for j in range(readings.shape[1]):
                 if readings[row, j].leap >= third and readings[row, j].leap > 1:
-                    found[row, j] = AT_EXTREME + size / index - np.log10(judged)
+                    found[row, j] = surprise - np.log10(judged)

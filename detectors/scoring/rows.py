@@ -1,6 +1,6 @@
 """Detectors that look at the fields of a row together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,8 +16,10 @@ from detectors.models.training import Training
 from detectors.tuning import Tuning
 from detectors.window import Sample
 
-# `centre` and `spread` are those of the field's values over all keys
-COLUMN = np.dtype([("field", "i8"), ("on_residuals", "?"), ("centre", "f8"), ("spread", "f8")], align=True)
+# `centre` and `spread` are those of the field's values over all keys. A difference of one `unit` is never large
+COLUMN = np.dtype(
+    [("field", "i8"), ("on_residuals", "?"), ("centre", "f8"), ("spread", "f8"), ("unit", "f8")], align=True
+)
 
 
 def choose_columns(sample: Sample, tuning: Tuning) -> Array:
@@ -27,7 +29,10 @@ def choose_columns(sample: Sample, tuning: Tuning) -> Array:
     limit, counts = Ordered(apart).quantile(1 - tuning.trim), np.maximum(values.last + 1, 1)
     spreads, unexplained = (np.nansum(np.minimum(sizes, limit), axis=0) / counts for sizes in (apart, errors))
     predicted = unexplained < (1 - tuning.explained) * spreads
-    columns = np.rec.fromarrays((np.arange(len(counts)), predicted, values.quantile(0.5), spreads), COLUMN)
+    with np.errstate(invalid="ignore"):
+        scales = np.nan_to_num(Ordered(sample.errors / sample.residuals).quantile(0.5))
+    units = (scales > 2 * unexplained) * np.where(predicted, 1, scales)  # where the scale is the field's resolution
+    columns = np.rec.fromarrays((np.arange(len(counts)), predicted, values.quantile(0.5), spreads, units), COLUMN)
     return np.asarray(columns[values.quantile(1) > values.quantile(0)], COLUMN)
 
 
@@ -69,6 +74,7 @@ class RowForest:
     neighbours: Neighbours
     forest: Forest
     fences: Fences
+    unclipped: Forest  # of the columns alone
 
     @classmethod
     def train(cls, training: Training, tuning: Tuning) -> Self:
@@ -78,14 +84,14 @@ class RowForest:
             ordered.at(np.ceil((1 - tuning.trim) * ordered.last).astype(np.int64)),
         )
         low, high = np.where(low < high, (low, high), (ordered.quantile(0), ordered.quantile(1)))
-        clipped = Training(training.rows.clip(low, high), training.seed, training.n_trees, training.sample_size)
+        clipped = replace(training, rows=training.rows.clip(low, high))
         relations, neighbours = Relations.train(clipped), Neighbours.train(clipped)
         rows = np.c_[clipped.rows, relations.score(clipped.rows), neighbours.score(clipped.rows)]
         forest = Forest.fit(rows, seed=training.seed, n_trees=training.n_trees, sample_size=training.sample_size)
-        return cls(low, high, relations, neighbours, forest, Fences.train(training))
+        return cls(low, high, relations, neighbours, forest, Fences.train(training), clipped.forest)
 
     def scores(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The isolation; and for ranking, that times what clipping took away: how far out the two furthest fields are."""
+        """The joint isolation. And to rank by, that of the row as it is, with how far out two of its fields are."""
         first, second = self.fences.furthest(rows)
         if rows.shape[1] == 1:  # nothing can be joint
             return np.full(len(rows), np.nan), np.log1p(first)
@@ -93,4 +99,4 @@ class RowForest:
         clipped = rows.clip(self.low, self.high, out=extended[:, :-2])
         extended[:, -2], extended[:, -1] = self.relations.score(clipped), self.neighbours.score(clipped)
         isolation = self.forest.isolation(extended)
-        return isolation, np.log(isolation * (1 + first) * (1 + second))
+        return isolation, np.log(self.unclipped.isolation(rows) ** 2 * (1 + first) * (1 + second))

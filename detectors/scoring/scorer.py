@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detectors.arrays import Array, Floats, Singles, kernel
+from detectors.arrays import Array, Floats, Record, Singles, inlined, kernel
 from detectors.baseline.baselines import Baselines
 from detectors.baseline.state import Kind
 from detectors.calibration.tails import BLOCK
@@ -84,13 +84,13 @@ class Scorer:
             np.zeros((len(readings), 1 + readings.shape[1]), np.float32),
             np.zeros((len(readings), 0), np.float32),
         )
-        screen = self.tuning.most_rank if any(voter.of_rows for voter in self.voters) else 0.0
+        ranked = any(voter.of_rows for voter in self.voters)
         # A joint surprise counts in full once the window can show what combinations are usual.
         trust = min(len(self.material.rows) / min(CORE_ROWS, self.settings.train_rows), 1.0) if self.material else 0.0
         for voter, column, vote in zip(self.voters, self._columns, votes, strict=True):
             own = voter.of_values(readings) if voter.of_values else nothing
             jointly = trust * together[:, column].astype(np.float64) if voter.of_rows else np.zeros(len(readings))
-            _vote(jointly, own, readings, self.tuning.packed, screen, vote, parts)
+            _vote(jointly, own, readings, self.tuning.packed, ranked, vote, parts)
         if self.settings.agree == 1:
             return Scores(votes.max(axis=0), parts, votes, joint)
         total = np.sort(votes, axis=0)[-self.settings.agree]
@@ -99,26 +99,27 @@ class Scorer:
 
 @kernel
 def _vote(
-    together: Floats, own: Singles, readings: Array, tunings: Array, screen: float, votes: Floats, parts: Singles
+    together: Floats, own: Singles, readings: Array, tunings: Array, ranked: bool, votes: Floats, parts: Singles
 ) -> None:
-    """`votes` come as ranks among the training rows, which order ordinary rows. A surprise past the `screen` counts.
-
-    A joint surprise is corrected for the number of fields, as a value's is, and most where many have had bursts.
-    """
+    """`votes` come as ranks among the training rows. A joint surprise is corrected for the fields, as a value's is."""
+    tuning = tunings[0]
     for row in range(len(votes)):
-        joint = together[row]
-        if joint > screen:
-            judged, bursty = values.crowd(readings, row, tunings[0])
-            joint -= np.log10(max(judged, 1)) / 2 + np.log10(1 + bursty)
-        vote = np.float32(max(votes[row], _readable(joint) if joint > screen else 0.0))
+        rank, joint = votes[row], together[row]
+        if joint > tuning.most_rank:
+            judged, bursty = values.crowd(readings, row, tuning)
+            joint -= np.log10(np.sqrt(max(judged, 1)) * (1 + bursty))
+        vote = _over_rank(joint, rank, ranked, tuning)
         parts[row, 0] = max(parts[row, 0], vote)
         for j in range(own.shape[1]):
-            if own[row, j] > screen:
-                part = np.float32(_readable(own[row, j]))
+            if own[row, j] > tuning.most_rank * ranked:
+                part = _over_rank(own[row, j], rank, ranked, tuning)
                 vote, parts[row, 1 + j] = max(vote, part), max(parts[row, 1 + j], part)
         votes[row] = vote
 
 
-@kernel
-def _readable(score: float) -> float:
-    return float(score if score <= LINEAR else LINEAR + 4 * np.log1p((score - LINEAR) / 4))
+@inlined
+def _over_rank(surprise: float, rank: float, ranked: bool, tuning: Record) -> float:
+    """Ranks order ordinary rows best. A surprise takes over between `most_rank` and the least threshold."""
+    share = (surprise - tuning.most_rank) / (tuning.least_threshold - tuning.most_rank) if ranked else 1.0
+    score = rank + min(max(share, 0.0), 1.0) ** 2 * max(surprise - rank, 0.0)
+    return float(np.float32(score if score <= LINEAR else LINEAR + 4 * np.log1p((score - LINEAR) / 4)))

@@ -28,8 +28,8 @@ class ViewForest:
 
     @classmethod
     def train(cls, views: Singles, seed: int, settings: ModelSettings, tuning: Tuning) -> Self:
-        """Surprises are capped, so that no series' incidents widen what is ordinary for the others."""
-        rows = np.minimum(views, tuning.most_rank).astype(np.float64)
+        """Surprises are capped, so that no series' incidents widen what is ordinary. Two rows span that range."""
+        rows = np.r_[np.minimum(views, tuning.most_rank), np.outer((0, tuning.most_rank), np.ones(VIEWS))]
         forest = Forest.fit(rows, seed=seed, n_trees=settings.trees, sample_size=settings.sample_size)
         new = cls(forest, DIAGONAL)
         new.isolations = np.maximum.accumulate(new._isolation(np.outer(DIAGONAL, np.ones(VIEWS))))
@@ -38,7 +38,7 @@ class ViewForest:
     def surprises(self, views: Floats) -> Floats:
         beyond = np.maximum(views.max(axis=1) - DIAGONAL[-1], 0)
         combined: Floats = np.interp(self._isolation(views - beyond[:, None]), self.isolations, DIAGONAL) + beyond
-        return combined
+        return combined.clip(views.min(axis=1), views.max(axis=1))
 
     def _isolation(self, views: Floats) -> Floats:
         return np.log(self.forest.isolation(views))
@@ -71,8 +71,9 @@ def crowd(readings: Array, row: int, tuning: Record) -> tuple[int, int]:
 def _candidates(readings: Array, tunings: Array, screened: bool, places: Ints, corrections: Floats) -> int:
     """Finds the values worth combining, and the decades to take off each for the company that it is in.
 
-    That is the Bonferroni correction for the row's k fields, which are correlated and count as sqrt(k), less its key's weight. Where many fields of a key have had
-    large bursts, one more in one field is expected, so it must also come near that field's own precedent.
+    That is a Bonferroni correction for the row's k fields, which are correlated and count as sqrt(k), less its key's
+    weight. Where many fields of a key have had large bursts, one more in one field is expected, so it must also go well
+    past that field's own precedent.
     """
     tuning, count, fields = tunings[0], 0, readings.shape[1]
     for row in range(len(readings)):
@@ -87,6 +88,11 @@ def _candidates(readings: Array, tunings: Array, screened: bool, places: Ints, c
         judged, bursty = crowd(readings, row, tuning) if count > first else (0, 0)
         for i in range(first, count):
             reading = readings[row, places[i] - row * fields]
-            share = (bursty - (reading.precedent > tuning.large)) / (bursty + tuning.crowd)
-            corrections[i] = np.log10(judged) / 2 - reading.weight + share * max(reading.precedent - AT_EXTREME, 0.0)
+            others = bursty - (reading.precedent > tuning.large)
+            share = others**2 / (others**2 + tuning.crowd**2)
+            corrections[i] = (
+                np.log10(np.sqrt(max(judged, 1)) * (1 + others))
+                - reading.weight
+                + share * (max(reading.precedent - AT_EXTREME, 0.0) + tuning.large)
+            )
     return count

@@ -60,7 +60,8 @@ def _fitted(
 ) -> Voter:
     if not (material and material.rows.size):
         return Voter()
-    training, columns = Training(material.rows, material.seed, settings.trees, settings.sample_size), material.columns
+    columns = material.columns
+    training = Training(material.rows, material.seed, settings.trees, settings.sample_size, columns["unit"])
     score = train(training)
     knots = np.quantile(score(training.sample)[1], QUANTILES)
     knots += 1e-9 * (1 + abs(knots)) * np.arange(1, len(knots) + 1)  # a tie with the training rows is no surprise
@@ -77,7 +78,7 @@ def _registered(name: str, material: Material | None, settings: ModelSettings, t
 
 def _forest(material: Material | None, settings: ModelSettings, tuning: Tuning) -> Voter:
     voter = _fitted(lambda training: RowForest.train(training, tuning).scores, material, settings, tuning)
-    forest = material and values.ViewForest.train(material.views, material.seed, settings, tuning)
+    forest = values.ViewForest.train(material.views, material.seed, settings, tuning) if material else None
     voter.of_values = partial(values.surprises, forest=forest, tuning=tuning)
     return voter
 

@@ -1,4 +1,4 @@
-"""Prints 30 days of a broker's events as JSON Lines, with three launderers among its high-risk clients."""
+"""Prints 60 days of a broker's events as JSON Lines, with three launderers among its high-risk clients."""
 
 import json
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-START, DAY, DAYS, CLIENTS = 1_767_571_200, 86_400, 30, 40
+START, DAY, DAYS, CLIENTS = 1_767_571_200, 86_400, 60, 40
 HIGH_RISK = 30  # the first so many clients
-SCHEMES = {(3, 24): "wash", (11, 26): "mirror", (17, 27): "fan-in", (35, 25): "wash"}  # by client and day
+SCHEMES = {(3, 54): "wash", (11, 56): "mirror", (17, 57): "fan-in", (35, 55): "wash"}  # by client and day
 PLANTED = {"c03/ACME": "buy_to_sell", "c11/ACME": "transferred_out", "c17/cash": "senders"}  # c35 is not watched
 
 Event = dict[str, Any]

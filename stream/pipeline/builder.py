@@ -13,6 +13,7 @@ from detectors.baseline.state import Kind
 from detectors.explain.blame import Blame
 from detectors.incidents.outliers import Transition
 from detectors.model import Model
+from detectors.options import Rule
 from detectors.verdicts import Explanation, Verdicts
 from stream.alerts import storms, wording
 from stream.alerts.message import Blamed, Reason, Vote, Window
@@ -63,7 +64,8 @@ class AlertBuilder:
             numbers = product(range(batch.n_groups), set(range(len(batch.names))) - set(batch.categories))
             return [place for place in numbers if batch.means(name, *place)]
 
-        rules, kinds = {}, {}
+        rules: dict[tuple[int, int], Rule] = {}
+        kinds: dict[tuple[int, int], Kind] = {}
         for name, rule in sorted(map(parse_rule, self.settings.rules), key=lambda pair: len(pair[0])):
             rules |= dict.fromkeys(ruled := places(name), rule)  # a member's own rule overrides its object's
             if not ruled and self.model.retrains:

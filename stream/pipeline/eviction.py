@@ -26,7 +26,12 @@ KEY = 200  # beside its baselines and name: its cadence, and its place among the
 INCIDENT = 4000
 KEPT_RECORD = 1000
 BUCKET = 60  # of a histogram
+TRAINING_CELL = 32  # for each field and row of the training window
 
+TOO_SMALL = (
+    "--memory-limit is too small for so many partitions and fields, and may be exceeded: their training windows alone "
+    "fill it. Raise it, lower --train-rows, or score fewer --fields."
+)
 EVICTING = (
     "The state has reached its share of --memory-limit, so the longest-idle keys are evicted and will be learned anew. "
     "A higher limit would keep them."
@@ -36,6 +41,14 @@ EVICTING = (
 def memory_share(limit: int, partitions: int) -> int:
     """The bytes that each partition's state may take, so that one process can hold them all."""
     return max((limit - RESERVED) // COPIES // partitions, 1)
+
+
+def _evictable_bytes(pipeline: "Pipeline", result: BatchResult) -> int:
+    """The share less the training window, which cannot be evicted. Keys keep a quarter, or none would be learned."""
+    training = TRAINING_CELL * pipeline.settings.train_rows * pipeline.model.n_fields
+    if pipeline.memory and pipeline.memory - training < pipeline.memory // 4:
+        result.warnings.append(TOO_SMALL)
+    return max(pipeline.memory - training, pipeline.memory // 4)
 
 
 def interval(pipeline: "Pipeline") -> int:
@@ -50,7 +63,7 @@ def evict(pipeline: "Pipeline", offset: int, result: BatchResult) -> None:
     """`offset` is that of the latest row."""
     if (span := pipeline.settings.span) and not pipeline.clock.in_doubt:
         pipeline.windows.drop_strays(span)
-    memory, categories = pipeline.memory, pipeline.categories
+    memory, categories = _evictable_bytes(pipeline, result), pipeline.categories
     for j, names in categories.items():
         room = memory / 4 / len(categories) if memory else np.inf
         most = len(names) * room / names.nbytes if names.nbytes > room else np.inf

@@ -79,6 +79,6 @@ def summarise(monitor: "Monitor", open_windows: int | None = None) -> None:
     say(f"Incidents: {totals.incidents:,}{details}; {others}")
     if totals.events and not totals.scored:
         say(
-            "Nothing was scored. Warm-up takes about 160 events or windows that hold a number or a category.",
+            "Nothing was scored. Warm-up takes about 32 events or windows that hold a number or a category.",
             "bold yellow",
         )

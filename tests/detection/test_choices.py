@@ -74,6 +74,6 @@ def test_k_of_n_must_agree_and_each_verdict_is_told(rng):
 
 def test_trees_sample_window_and_period_are_settings(spiked):
     model = replay(spiked, trees=12, sample_size=32, train_rows=200, retrain=3600.0).pipeline.model
-    forest = model.scorer.ensemble.committee.members["iforest"]
+    forest = model.scorer.voters[0].of_values.keywords["forest"].forest
     assert (len(forest.nodes), forest.nodes.shape[1], len(model.window)) == (12, 32, 200)
     assert model.retrains > 2 * replay(spiked).pipeline.model.retrains

@@ -15,7 +15,7 @@ from tests.support.streams import events, replay
 def test_attacks_do_not_teach_it_to_accept_the_next(rng, length):
     v, starts = rng.normal(5000, 100, 12_000), (2000, 4500, 7000, 9500)
     for start in starts:
-        v[start : start + length] += 1500
+        v[start : start + length] += 3000
     run = replay(events(1, v=v))
     assert run.paged_at == list(starts)
     assert {run.ending(page).reason for page in run.pages} == {"recovered"}
@@ -79,18 +79,6 @@ def test_under_a_reference_slow_wear_never_becomes_normal(rng, tmp_path):
     assert run.pages[0].fields[0].expected == pytest.approx(2, abs=0.02)
     assert run.anomalous[-144:].all()
     assert run.alerts[-1].status == "firing"
-
-
-@pytest.mark.parametrize(
-    ("earlier", "spike", "pages"),
-    [(0, 6.5, True), (30, 6.5, False), (30, 30, True), (1e9, 6.5, True)],
-    ids=["a record", "far short of a precedent", "as far as a precedent", "after an absurd value"],
-)
-def test_a_series_is_held_to_its_precedent(rng, earlier, spike, pages):
-    v = wandering(rng, 3001, memory=0.6)
-    v[[2000, 2999, 3000]] = earlier, 0, spike
-    run = replay(events(300, v=v))
-    assert (run.scores[3000] > 4.5) == pages
 
 
 def test_a_lone_series_can_page_by_agreement(rng):

@@ -6,7 +6,7 @@ from tests.support.streams import events, replay
 
 def outage(rng, failing):
     hosts, v = np.arange(30_000) % 100, rng.normal(50, 2, 30_000)
-    v[20_000:23_000] += (40 + hosts[20_000:23_000]) * (hosts[20_000:23_000] < failing)
+    v[20_000:23_000] += (100 + hosts[20_000:23_000]) * (hosts[20_000:23_000] < failing)
     return events(0.1, host=hosts, v=v)
 
 

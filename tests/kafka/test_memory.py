@@ -80,7 +80,7 @@ def churning(rng, count=6000, padding=100):
 def test_eviction_holds_the_share_spares_busy_keys_and_ignores_batching(rng, window):
     records, runs = churning(rng), []
     for cuts in ((), sorted(rng.integers(len(records), size=8))):
-        pipeline = new_pipeline(key="host", window=window)
+        pipeline = new_pipeline(key="host", window=window, train_rows=512)
         pipeline.memory = 200_000
         runs.append(replay(records, cuts, lambda each: snapshot.restore(snapshot.save(each)), pipeline))
     whole, split = runs
@@ -88,6 +88,14 @@ def test_eviction_holds_the_share_spares_busy_keys_and_ignores_batching(rng, win
     assert whole.total("evicted") == split.total("evicted") > 2000
     assert eviction.state_bytes(whole.pipeline) < 1.25 * 200_000
     assert "h0" in [page.key for page in whole.pages]
+
+
+def test_a_share_that_the_training_window_fills_is_reported_and_keeps_some_keys(rng):
+    pipeline = new_pipeline(key="host")
+    pipeline.memory = 200_000
+    run = replay(churning(rng), pipeline=pipeline)
+    assert "may be exceeded" in run.warnings
+    assert "h0" in [page.key for page in run.pages]
 
 
 def test_a_share_is_stored_and_changed_by_a_command_that_a_replay_repeats(rng, group):

@@ -23,9 +23,9 @@ def test_a_thousand_anomalous_events_are_one_incident(rng):
 
 def test_an_incident_fires_again_only_when_clearly_worse(rng):
     v = rng.normal(0, 1, 4000)
-    v[3000:3020] = [7] * 10 + [1000, 2000] * 5
+    v[3000:3020] = [13] * 2 + [1e6, 2e6] * 9
     run = replay(events(v=v))
-    assert [(page.source.offset, page.severity) for page in run.pages] == [(3000, "warning"), (3010, "critical")]
+    assert [(page.source.offset, page.severity) for page in run.pages] == [(3000, "warning"), (3002, "critical")]
     assert run.ending(run.pages[0]).severity == "critical"
 
 

@@ -98,8 +98,7 @@ def test_the_headline_names_what_is_wrong(state, headline):
 
 
 def test_nothing_for_drawing_is_loaded_until_it_is_needed():
-    script = "import stream.cli.run, stream.cli.replay, sys; print(*sys.modules)"
-    assert not loaded_by(script) & {"plotly", "jinja2"}
+    assert not loaded_by("stream.cli.run, stream.cli.replay") & {"plotly", "jinja2"}
 
 
 def test_a_report_cannot_overwrite_the_input(tmp_path):

@@ -67,11 +67,10 @@ def from_state(state: Members, settings: ModelSettings) -> Model:
             settings,
             TUNING,
             _baselines(state.part("scores")),
-            material
-            and Material(**_arrays(material, columns=COLUMN, rows="f8", views="f4"), seed=material.get("seed", int)),
+            _material(material) if material else None,
         ),
         incidents=Incidents(**_arrays(incidents, keys=KEY, members="i4", records=INCIDENT, counts=COUNTS)),
-        drift=drift and _drift(drift),
+        drift=_drift(drift) if drift else None,
         **_scalars(state, PROGRESS),
     )
 
@@ -97,6 +96,10 @@ def _baselines(state: Members) -> Baselines:
         series=_pool(state.part("series"), SERIES),
         seasons=_pool(state.part("seasons"), SEASON),
     )
+
+
+def _material(state: Members) -> Material:
+    return Material(**_arrays(state, columns=COLUMN, rows="f8", views="f4"), seed=state.get("seed", int))
 
 
 def _pool(state: Members, dtype: np.dtype[Any]) -> Pool:

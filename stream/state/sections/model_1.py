@@ -22,7 +22,7 @@ from stream.state.members import Plain
 
 SIGMAS = NOISE[0]  # a spread was a standard deviation, and a scale is a mean absolute error
 WIDER = 1.1  # than a normal tail, until the series has shown its own
-MOST_ROWS = 4 * tails.BLOCK  # that what was learned counts for
+MOST_ROWS = tails.BLOCK  # that what was learned counts for
 WEEK_HOURS = 7 * 24
 
 
@@ -90,7 +90,7 @@ def _carry_series(old: Plain, scales: Floats, negative: Array, new: Baselines) -
     for i in range(FIRST):  # values that have a young series' level and spread
         new.cells["first"][:, :, i] = cells["level"] + (-1) ** i * scales * (cells["rows"] > 1)
 
-    numbers = new.series.offer(np.count_nonzero(grown))
+    numbers = new.series.offer(int(grown.sum()))
     new.series.take(len(numbers))
     new.cells["series"][grown] = numbers
     series, (slots, fields), cell = new.series.records[1 : new.series.end], np.nonzero(grown), cells[grown]
