@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import detectors
 from detectors.models import fences, neighbours, relations, scaling, trees
 
 
@@ -80,6 +81,13 @@ def test_furthest_two(run, columns):
     columns, (first, second) = np.nan_to_num(columns), np.zeros((2, columns.shape[1]), np.float32)
     run(fences.furthest_two, columns, first, second)
     np.testing.assert_array_equal([second, first], np.sort(abs(columns), axis=0)[-2:])
+
+
+def test_the_common_scale_runs_from_the_median_to_the_ninetieth_percentile(rng):
+    rows = rng.normal(size=(1000, 3))
+    model = detectors.fit(rows, "knn", "relations", "zscore").committee
+    standard = model.standard(model.each(rows))
+    np.testing.assert_allclose(np.percentile(standard, [50, 90], axis=0), [[0] * 3, [1] * 3], atol=0.03)
 
 
 @pytest.mark.parametrize("high", [[1, 0.5, 3], [1, 0.5, 0]], ids=["box", "flat box"])
