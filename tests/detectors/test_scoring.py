@@ -49,8 +49,9 @@ def test_value_surprises_and_their_corrections(readings, forest, combine, screen
     for (row, j), reading in np.ndenumerate(readings):
         if max(*reading["surprises"], reading["stuck"]) > screen:
             judged, bursty = crowd(readings[row])
-            share = crowd(np.delete(readings[row], j))[1] / (bursty + TUNING.crowd)
-            correction = math.log10(math.sqrt(judged)) + share * max(reading["precedent"] - AT_EXTREME, 0)
+            _, others = crowd(np.delete(readings[row], j))
+            correction = math.log10(math.sqrt(judged) * (1 + others))
+            correction += others / (bursty + TUNING.crowd) * max(reading["precedent"] - AT_EXTREME, 0)
             expected[row, j] = max(combine(reading["surprises"]), reading["stuck"]) + reading["weight"] - correction
     np.testing.assert_allclose(values.surprises(readings, forest, TUNING), expected, atol=1e-4)
 

@@ -71,11 +71,12 @@ def test_which_shapes_are_counters(rng):
 
 @pytest.mark.parametrize(
     ("value", "waited", "expected"),
-    [(1060, 60, 60), (1060, 70, 60), (1060, 0, 60), (1180, 180, 60), (990, 60, -10), (3, 60, np.nan)],
-    ids=["on time", "late", "same time", "lost reports", "fall", "restart"],
+    [(1060, 60, 60), (1060, 70, 60), (1060, 1, 60), (1060, 0, 60), (1180, 180, 60), (990, 60, -10), (3, 60, np.nan)],
+    ids=["on time", "late", "early", "same time", "lost reports", "fall", "restart"],
 )
-def test_increase(value, waited, expected):
-    found = compiled(counters.increase)(record(SERIES, last=1000), float(value), float(waited), 60.0)
+@pytest.mark.parametrize("top", [0, 1000])
+def test_increase(value, waited, expected, top):
+    found = compiled(counters.increase)(record(SERIES, last=1000, top=top), float(value), float(waited), 60.0)
     assert found == pytest.approx(expected, nan_ok=True)
 
 

@@ -32,7 +32,9 @@ def slow_surprise(deciles, extremes, view, size):
     at_extreme = math.log10(BLOCK / math.log(2))
     if size <= extremes[view]:
         return at_extreme * size / extremes[view]
-    rises = [extremes[each] / max(deciles[each], 0.9 * stats.norm.ppf(0.9) * NOISE[each]) for each in (view, View.JUMP)]
+    rises = [
+        extremes[each] / max(deciles[each], 0.9 * stats.norm.ppf(0.9) * NOISE[each]) for each in (view, View.RESIDUAL)
+    ]
     index = TUNING.least_index + TUNING.heavy_gain * (np.log(rises).mean() - TUNING.heavy_from)
     return at_extreme + math.log(size / extremes[view]) / np.clip(index, TUNING.least_index, TUNING.most_index)
 
@@ -72,7 +74,7 @@ def test_incidents_in_a_tenth_of_the_blocks_hardly_move_the_usual_extreme(rng):
 
 
 def test_a_side_that_never_moves_rests_on_its_floor():
-    floor = tails.LEAST * tracked(np.zeros(0))["extremes"]
+    floor = TUNING.least_tail * tracked(np.zeros(0))["extremes"]
     assert tracked(np.zeros(300 * BLOCK))["extremes"] == pytest.approx(floor, rel=0.01)
 
 
