@@ -58,7 +58,7 @@ def check(model, rows):
     for verdicts in model.judge(rows):
         assert np.isfinite(verdicts.scores[max(warm - verdicts.start, 0) :]).all()
         judged = verdicts.readings[~np.isnan(verdicts.readings["residual"])]
-        assert not not_finite(judged) - {"jump"}  # a young series has none
+        assert not not_finite(judged)
         for explanation in verdicts.explain(verdicts.transitions["row"][:1]):
             assert all(0 < blame.share <= 1 for blame in explanation.blames)
     for baselines in (model.baselines, model.scorer.baselines):

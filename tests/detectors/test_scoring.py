@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
 
 from detectors.baseline.state import READING
 from detectors.baseline.views import VIEWS
@@ -51,7 +52,7 @@ def test_value_surprises_and_their_corrections(readings, forest, combine, screen
             judged, bursty = crowd(readings[row])
             _, others = crowd(np.delete(readings[row], j))
             correction = math.log10(math.sqrt(judged) * (1 + others))
-            correction += others / (bursty + TUNING.crowd) * max(reading["precedent"] - AT_EXTREME, 0)
+            correction += others / (bursty + TUNING.crowd) * (max(reading["precedent"] - AT_EXTREME, 0) + TUNING.large)
             expected[row, j] = max(combine(reading["surprises"]), reading["stuck"]) + reading["weight"] - correction
     np.testing.assert_allclose(values.surprises(readings, forest, TUNING), expected, atol=1e-4)
 
@@ -61,7 +62,7 @@ def test_jumps(readings):
     for row, leaps in enumerate(readings["leap"]):
         _, second, third, *_ = sorted([*leaps, 1, 1, 1], reverse=True)
         if second > 1:
-            surprise = AT_EXTREME + math.log(math.sqrt(second * third)) / TUNING.least_index
+            surprise = AT_EXTREME + special.boxcox(math.sqrt(second * third), TUNING.bend) / TUNING.least_index
             expected[row, (leaps >= third) & (leaps > 1)] = surprise - math.log10(np.count_nonzero(leaps))
     np.testing.assert_allclose(jumps.surprises(readings, TUNING), expected, atol=1e-4)
 
@@ -75,21 +76,24 @@ def test_row_features(readings, rng):
     np.testing.assert_allclose(rows.features_of(columns, readings, TUNING), expected, rtol=1e-5)
 
 
-def readable(score):
+def over_rank(surprise, rank, ranked):
+    share = np.interp(surprise, [TUNING.most_rank, TUNING.least_threshold], [0, 1]) ** 2 if ranked else 1
+    score = (1 - share) * rank + share * max(surprise, rank)
     return min(score, scorer.LINEAR) + 4 * math.log(1 + max(score - scorer.LINEAR, 0) / 4)
 
 
-@pytest.mark.parametrize("screen", [0.0, TUNING.most_rank])
-def test_vote(readings, rng, screen):
-    together, own = rng.exponential(6, ROWS), rng.exponential(6, readings.shape).astype(np.float32)
-    ranks, earlier = rng.uniform(0, TUNING.most_rank, ROWS), rng.exponential(2, (ROWS, 1 + own.shape[1]))
+@pytest.mark.parametrize("ranked", [False, True])
+def test_vote(readings, rng, ranked):
+    """Without a detector of rows there are neither ranks nor joint surprises."""
+    together, own = ranked * rng.exponential(6, ROWS), rng.exponential(6, readings.shape).astype(np.float32)
+    ranks, earlier = ranked * rng.uniform(0, TUNING.most_rank, ROWS), rng.exponential(2, (ROWS, 1 + own.shape[1]))
     votes, parts = ranks.copy(), earlier.astype(np.float32)
-    scorer._vote(together, own, readings, TUNING.packed, screen, votes, parts)
-    for row in range(ROWS):
+    scorer._vote(together, own, readings, TUNING.packed, ranked, votes, parts)
+    for row, rank in enumerate(ranks):
         judged, bursty = crowd(readings[row])
         joint = together[row] - math.log10(math.sqrt(max(judged, 1)) * (1 + bursty))
-        expected = [readable(score) if score > screen else 0 for score in (joint, *own[row])]
-        expected[0] = max(expected[0], ranks[row])
+        expected = [over_rank(joint, rank, ranked)]
+        expected += [over_rank(each, rank, ranked) if each > ranked * TUNING.most_rank else 0 for each in own[row]]
         assert votes[row] == pytest.approx(max(expected), rel=1e-5)
         assert parts[row] == pytest.approx(np.maximum(expected, earlier[row]), rel=1e-5)
 

@@ -16,12 +16,12 @@ from tests.support.kernels import PACKED, compiled, record
 
 
 def after_bursts(times, sizes):
-    """Each burst rises to its size, falls, and is followed by calm."""
+    """In a series with a value a minute. Each burst rises to its size, falls, and is followed by calm."""
     series = record(SERIES, burst_time=-DAY)
     series["tails"]["extremes"] = 3
     for now, size in zip(times, sizes, strict=True):
         for error in (size / 2, size, size / 3, *[0.0] * SHORT):
-            compiled(bursts.follow)(series, error, 1.0, now, PACKED)
+            compiled(bursts.follow)(series, error, 1.0, now, 60.0, PACKED)
     return series
 
 

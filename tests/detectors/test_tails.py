@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from detectors.arrays import kernel
 from detectors.baseline.views import NOISE, VIEWS, View
@@ -35,8 +35,10 @@ def slow_surprise(deciles, extremes, view, size):
     rises = [
         extremes[each] / max(deciles[each], 0.9 * stats.norm.ppf(0.9) * NOISE[each]) for each in (view, View.RESIDUAL)
     ]
-    index = TUNING.least_index + TUNING.heavy_gain * (np.log(rises).mean() - TUNING.heavy_from)
-    return at_extreme + math.log(size / extremes[view]) / np.clip(index, TUNING.least_index, TUNING.most_index)
+    least, most = TUNING.least_index * (TUNING.jump_index if view == View.JUMP else 1), TUNING.most_index
+    index = np.clip(least + TUNING.heavy_gain * (np.log(rises).mean() - TUNING.heavy_from), least, most)
+    power = TUNING.bend * (most - index) / (most - TUNING.least_index)
+    return at_extreme + special.boxcox(size / extremes[view], power) / index
 
 
 def test_surprise(rng):
