@@ -74,13 +74,16 @@ def test_a_more_complex_forecast_must_save_a_share_of_the_error(rng):
     for _ in range(200):
         losses, chosen, errors = rng.uniform(1, 1.4, 3), int(rng.integers(3)), rng.normal(size=3)
         series = record(SERIES, rows=100, losses=losses, forecast=chosen, scale=2)
-        compiled(forecast.compare)(series, 5.0, tuple(5 - errors), 0.0, 0.0, 0.1, PACKED)
+        compiled(forecast.compare)(series, 5.0, tuple(5 - errors), 0.0, 0.0, True, 0.1, PACKED)
         losses, best = 0.98 * losses + 0.02 * abs(errors), chosen
         for other in Forecast:
             if losses[other] < losses[best] * (1 - TUNING.switch_gain * (other > best)):
                 best = other
         assert series["losses"] == pytest.approx(losses, rel=1e-5)
-        assert (series["forecast"], series["scale"]) == (best, pytest.approx(2 * losses[best] / losses[chosen], 1e-5))
+        assert (series["forecast"], series["scale"]) == (
+            best,
+            pytest.approx(2 if best == chosen else losses[best], 1e-5),
+        )
 
 
 def test_a_shift_is_learned_all_at_once_after_the_hold():

@@ -49,10 +49,12 @@ def test_value_surprises_and_their_corrections(readings, forest, combine, screen
     expected = np.zeros(readings.shape)
     for (row, j), reading in np.ndenumerate(readings):
         if max(*reading["surprises"], reading["stuck"]) > screen:
-            judged, bursty = crowd(readings[row])
+            judged, _ = crowd(readings[row])
             _, others = crowd(np.delete(readings[row], j))
             correction = math.log10(math.sqrt(judged) * (1 + others))
-            correction += others / (bursty + TUNING.crowd) * (max(reading["precedent"] - AT_EXTREME, 0) + TUNING.large)
+            correction += (
+                others**2 / (others**2 + TUNING.crowd**2) * (max(reading["precedent"] - AT_EXTREME, 0) + TUNING.large)
+            )
             expected[row, j] = max(combine(reading["surprises"]), reading["stuck"]) + reading["weight"] - correction
     np.testing.assert_allclose(values.surprises(readings, forest, TUNING), expected, atol=1e-4)
 

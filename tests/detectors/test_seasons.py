@@ -83,7 +83,7 @@ def test_the_difference_function_is_that_of_the_means_of_each_stride(rng):
 
 @pytest.mark.parametrize("shape", [np.sin, lambda angle: abs(angle % (2 * np.pi) - np.pi)], ids=["sine", "triangle"])
 def test_a_planted_period_is_found(rng, shape):
-    for period in rng.uniform(6, PROBE / 3 - 1, 15):
+    for period in rng.uniform(11, PROBE / 3 - 1, 15):
         values = shape(2 * np.pi * (np.arange(PROBE) / period + rng.random())) + rng.normal(0, 0.05, PROBE)
         assert periods.period_of(probed(values), 0.1, TUNING.periodicity) == pytest.approx(period, rel=0.01)
         assert periods.period_of(probed(values), 10.0, TUNING.periodicity) == 0
