@@ -11,16 +11,16 @@ from detectors.baseline.baselines import Baselines
 from detectors.baseline.categories import Rarity
 from detectors.baseline.state import Kind
 from detectors.calibration.tails import BLOCK
+from detectors.calibration.threshold import Threshold
 from detectors.drift import DriftWatch
 from detectors.incidents.outliers import Incidents
 from detectors.options import ModelSettings, Rule
 from detectors.rows import Rows
+from detectors.scored import ScoredBatch
 from detectors.scoring import rules as ruling
 from detectors.scoring.scorer import Scorer
 from detectors.stages import SHORTEST, Stages
-from detectors.threshold import Threshold
 from detectors.tuning import TUNING, Tuning
-from detectors.verdicts import Verdicts
 from detectors.window import Window
 
 WARM_UP = SHORTEST  # rows before the first score
@@ -115,19 +115,19 @@ class Model:
         self.scorer.baselines.restart_time()
         self.stages.time = 0.0
 
-    def judge(self, rows: Rows) -> Iterator[Verdicts]:
-        """Score the rows and learn from them. Verdicts can be explained until the next ones are asked for."""
+    def judge(self, rows: Rows) -> Iterator[ScoredBatch]:
+        """Score the rows and learn from them. A batch can be explained until the next is asked for."""
         self._make_room(rows.slots, rows.baseline_slots, rows.groups)
         start = 0
         while start < len(rows):
             part = rows[start : start + self.stages.remaining]
-            verdicts = self._judge(part, start)
+            judged = self._judge(part, start)
             stage_over = self.stages.advance(part.elapsed)
             if stage_over and self.drift:
-                verdicts.drifted = self.drift.drifted(self.tuning)
-            yield verdicts
+                judged.drifted = self.drift.drifted(self.tuning)
+            yield judged
             if stage_over and not self.frozen:
-                self._learn_stage(verdicts.drifted)
+                self._learn_stage(judged.drifted)
             start += len(part)
 
     def make_room(self, keys: int, sources: int, groups: int = 1) -> None:
@@ -142,7 +142,7 @@ class Model:
         n_groups = 1 if groups is None else int(groups.max()) + 1
         self.make_room(room(slots, self.incidents.keys), room(sources, self.baselines.sources), n_groups)
 
-    def _judge(self, rows: Rows, start: int) -> Verdicts:
+    def _judge(self, rows: Rows, start: int) -> ScoredBatch:
         values, usual_codes = rows.values.copy() if self.rarities else np.ascontiguousarray(rows.values), {}
         for j, rarity in self.rarities.items():
             values[:, j], usual_codes[j] = rarity.observe(values[:, j], self.frozen)
@@ -172,7 +172,7 @@ class Model:
         if self.rules.size:  # hard limits need no warm-up
             total = np.where(breaches.any(axis=1), np.fmax(total, self.tuning.critical * level), total)
         level = level if warm or self.rules.size else np.inf
-        return Verdicts(
+        return ScoredBatch(
             start,
             total,
             level,

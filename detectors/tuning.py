@@ -50,7 +50,7 @@ class Tuning:
     bend: float = 0.4  # Box-Cox power of the lightest tail; 0 is a power law, and 1 an exponential
     heavy_from: float = 0.72  # log(usual extreme / top decile) from which a tail is heavy; a normal's is 0.58
     heavy_gain: float = 2.7  # of the index, for each e-fold past that
-    caution: float = 3.0  # a series of n values has its errors divided by 1 + caution / sqrt(n)
+    caution: float = 2.5  # a series of n values has its errors divided by 1 + caution / sqrt(n)
     young_caution: float = 6.0  # times the variance of a young series' log scale, which is added to it
     stuck_gain: float = 2.5  # decades for each doubling of the longest run of equal values
     category_resolution: float = 5.0  # halvings of frequency; one new category is no page, and a run of them is

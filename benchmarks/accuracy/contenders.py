@@ -12,11 +12,11 @@ from sklearn.ensemble import IsolationForest
 
 from benchmarks.accuracy.topics import Detection, Topic, is_text
 from detectors.arrays import Floats
+from detectors.calibration.threshold import Threshold
 from detectors.incidents.outliers import Transition
 from detectors.model import Model
 from detectors.options import DEFAULT, DEFAULTS, FITTED, SERIES, ModelSettings
 from detectors.rows import Rows
-from detectors.threshold import Threshold
 from detectors.tuning import Tuning
 from stream.alerts.tracker import Origin
 from stream.config.settings import Settings
@@ -56,10 +56,10 @@ def tuned(tuning: Tuning, topic: Topic) -> Detection:
         model.add_field(category=is_text(column))
     seconds, scores, pages = topic.seconds, [], []
     elapsed = np.maximum.accumulate(seconds) - seconds[0]
-    for verdicts in model.judge(Rows(elapsed, seconds, topic.slots, topic.numbers)):
-        firing = np.isin(verdicts.transitions["kind"], (Transition.OPENED, Transition.WORSENED))
-        scores.append(verdicts.scores)
-        pages.append(verdicts.start + verdicts.transitions["row"][firing])
+    for judged in model.judge(Rows(elapsed, seconds, topic.slots, topic.numbers)):
+        firing = np.isin(judged.transitions["kind"], (Transition.OPENED, Transition.WORSENED))
+        scores.append(judged.scores)
+        pages.append(judged.start + judged.transitions["row"][firing])
     return Detection(np.concatenate(scores), [np.concatenate(pages)])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from detectors.arrays import Ints, Record
-from detectors.silence import Turn
+from detectors.incidents.silence import Transition
 from detectors.tuning import TUNING
 from stream.alerts import wording
 from stream.alerts.message import Alert, Blamed, Detector, Flagged, Reason, Source, Storm, Vote, Window, hashed
@@ -137,11 +137,11 @@ class AlertTracker:
         """From a `silence.TURN`. The score is the length of the silence over its limit."""
         _, slot, what, others, silent, usual, limit = turn.item()
         at = Moment(offset, time, silent / limit, 1.0)
-        if what in (Turn.RETURNED, Turn.EXPIRED):
-            return self.resolve(~slot, at, "recovered" if what == Turn.RETURNED else "expired")[0]
+        if what in (Transition.RETURNED, Transition.EXPIRED):
+            return self.resolve(~slot, at, "recovered" if what == Transition.RETURNED else "expired")[0]
         news = {
             "labels": labels or None,
-            "severity": "info" if what == Turn.STOPPED_TOO else "critical" if others or not slot else "warning",
+            "severity": "info" if what == Transition.STOPPED_TOO else "critical" if others or not slot else "warning",
             "summary": wording.silent(key if slot else f"partition {self.origin.partition}", silent, usual, others),
             "fields": (
                 Blamed("seconds_silent", round(silent, 3), round(usual, 3), 0.0, round(limit, 3), 1.0, "silence"),

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from detectors.arrays import DAY
-from detectors.threshold import Threshold
+from detectors.calibration.threshold import Threshold
 from stream.alerts.tracker import Origin
 from stream.config.syntax import parse_budget
 from stream.evaluation.budgets import BUDGETS, alerting_rows

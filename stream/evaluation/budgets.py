@@ -4,10 +4,10 @@ import numpy as np
 
 from detectors.arrays import Array
 from detectors.baseline.state import READING
+from detectors.calibration.threshold import Threshold
 from detectors.incidents.outliers import Incidents, Transition
 from detectors.rows import Rows
 from detectors.stages import Stages
-from detectors.threshold import Threshold
 from detectors.tuning import TUNING
 
 BUDGETS = ("1/month", "1/week", "1/day", "5/day", "1/hour")

@@ -21,7 +21,7 @@ def causes(stretches: list[Scored], alerts: Iterable[Alert]) -> Iterator[tuple[A
     """For the alerts that open or worsen one key's outlier. Offsets cannot tell, since many windows share one."""
     by_key: dict[str | None, deque[Cause]] = defaultdict(deque)
     for stretch, scored in enumerate(stretches):
-        for row, _, kind, incident, _ in scored.detail.verdicts.transitions.tolist() if scored.detail else ():
+        for row, _, kind, incident, _ in scored.detail.judged.transitions.tolist() if scored.detail else ():
             if scored.detail and kind in (Transition.OPENED, Transition.WORSENED):
                 cause = Cause(stretch, row, int(scored.detail.rows.baseline_slots[row]), incident)
                 by_key[shown(scored.keys[row]) if scored.keys else None].append(cause)

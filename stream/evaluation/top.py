@@ -51,7 +51,7 @@ def _entry(partition: int, scored: Scored, detail: Detail, row: int) -> Entry:
 
 
 def _oddest(detail: Detail, row: int) -> Oddest | None:
-    values, _, low, high = detail.verdicts.usual(np.array([row]))[:, 0]
+    values, _, low, high = detail.judged.usual(np.array([row]))[:, 0]
     outside = np.nan_to_num(np.maximum(low - values, values - high) / (high - low + 1e-100))
     j = int(outside.argmax())
     return Oddest(detail.names[j], float(values[j]), float(low[j]), float(high[j])) if outside[j] > 0 else None

@@ -51,7 +51,7 @@ class Track:
             self.unscored_labels += int(np.count_nonzero(labelled & np.isnan(scored.scores)))
             if detail := scored.detail:
                 seen, flagged = detail.rows, scored.scores > scored.threshold
-                columns = [seen.elapsed, detail.verdicts.gaps, scored.scores, seen.slots, labelled, flagged]
+                columns = [seen.elapsed, detail.judged.gaps, scored.scores, seen.slots, labelled, flagged]
                 self.packed += np.rec.fromarrays(columns, ROW).tobytes()
         self.other_pages += sum(alert.pages for alert in outcome.alerts)
         for alert, cause in causes(outcome.scored, outcome.alerts):

@@ -185,7 +185,7 @@ class Partition:
                 self._take(result, Batch(self.number, [], self.position))
 
     def _go_live(self) -> None:
-        self.live, self.idle_clock.latest, tracker = True, self.pipeline.now, self.pipeline.ledger
+        self.live, self.idle_clock.latest, tracker = True, self.pipeline.now, self.pipeline.tracker
         renamed = self.incidents.counterparts(tracker.firing()) if self.past in KEPT else {}
         tracker.rename(renamed)
         followed = [] if self.past is Past.RELEARNED else tracker.firing()

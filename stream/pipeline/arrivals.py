@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from detectors.arrays import Flags, Floats, Ints
-from detectors.silence import Liveness
+from detectors.incidents.silence import Liveness
 from stream.formats.table import Table
 
 

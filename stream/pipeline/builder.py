@@ -1,4 +1,4 @@
-"""Puts rows before the model, and its verdicts into the user's terms."""
+"""Puts rows before the model, and its findings into the user's terms."""
 
 import dataclasses
 import math
@@ -14,7 +14,7 @@ from detectors.explain.blame import Blame
 from detectors.incidents.outliers import Transition
 from detectors.model import Model
 from detectors.options import Rule
-from detectors.verdicts import Explanation, Verdicts
+from detectors.scored import Explanation, ScoredBatch
 from stream.alerts import storms, wording
 from stream.alerts.message import Blamed, Reason, Vote, Window
 from stream.alerts.tracker import AlertTracker, Finding, Moment
@@ -39,7 +39,7 @@ class AlertBuilder:
     """Serves one batch of records, and adds what it finds to their result."""
 
     model: Model
-    ledger: AlertTracker
+    tracker: AlertTracker
     keys: Interner
     settings: Settings
     flag: bool
@@ -51,8 +51,8 @@ class AlertBuilder:
         if (span := self.settings.span) and rows.counts is not None:
             signs = np.where(np.array(batch.functions) == "share", -1, 1)
             rows = dataclasses.replace(rows, counts=rows.counts * signs, overlap=span.length * (span.panes > 1))
-        for verdicts in self.model.judge(rows):
-            self._report(batch, verdicts)
+        for judged in self.model.judge(rows):
+            self._report(batch, judged)
         self.result.retrains += self.model.retrains - retrains
 
     def _configure(self, batch: Batch) -> None:
@@ -76,45 +76,45 @@ class AlertBuilder:
             kinds |= dict.fromkeys(places(name), KINDS[role]) if role in KINDS else {}
         self.model.configure(batch.n_groups, rules, kinds)
 
-    def _report(self, batch: Batch, verdicts: Verdicts) -> None:
-        part, alerts = slice(verdicts.start, verdicts.start + len(verdicts.scores)), self.result.alerts
-        scored, seen = batch.about.part(part, verdicts.scores, verdicts.threshold), batch.rows[part]
-        scored.detail, transitions = Detail(batch.names, seen, verdicts), verdicts.transitions
+    def _report(self, batch: Batch, judged: ScoredBatch) -> None:
+        part, alerts = slice(judged.start, judged.start + len(judged.scores)), self.result.alerts
+        scored, seen = batch.about.part(part, judged.scores, judged.threshold), batch.rows[part]
+        scored.detail, transitions = Detail(batch.names, seen, judged), judged.transitions
         self.result.scored.append(scored)
         rows = transitions["row"][(transitions["kind"] <= Transition.WORSENED) & (transitions["limit"] < 0)]
-        anomalous = np.flatnonzero(verdicts.scores > verdicts.threshold) if self.flag else rows[:0]
+        anomalous = np.flatnonzero(judged.scores > judged.threshold) if self.flag else rows[:0]
         rows = np.union1d(rows, anomalous) if len(anomalous) else rows
-        explained = dict(zip(rows.tolist(), verdicts.explain(rows), strict=True))
+        explained = dict(zip(rows.tolist(), judged.explain(rows), strict=True))
 
         for row, slot, kind, incident, limit in transitions.tolist():
             self._tell_storm(scored, seen.elapsed, row)
             if kind in ENDINGS:
-                alerts += self.ledger.resolve(incident, _moment(scored, row), ENDINGS[kind])
+                alerts += self.tracker.resolve(incident, _moment(scored, row), ENDINGS[kind])
                 continue
-            why = explained[row] if limit < 0 else verdicts.breached(row, limit)
-            span = storms.span(float(verdicts.gaps[row]), self.settings.budget) if slot and limit < 0 else None
-            finding = self._finding(batch, verdicts, row, why)
-            alerts.append(self.ledger.fire(incident, _moment(scored, row), finding, seen.elapsed[row].item(), span))
+            why = explained[row] if limit < 0 else judged.breached(row, limit)
+            span = storms.span(float(judged.gaps[row]), self.settings.budget) if slot and limit < 0 else None
+            finding = self._finding(batch, judged, row, why)
+            alerts.append(self.tracker.fire(incident, _moment(scored, row), finding, seen.elapsed[row].item(), span))
         self._tell_storm(scored, seen.elapsed, len(scored) - 1)
         for row in anomalous.tolist():
-            why = verdicts.breached(row) if verdicts.breaches[row].any() else explained[row]
-            self.result.flagged.append(self.ledger.flag(_moment(scored, row), self._finding(batch, verdicts, row, why)))
-        if verdicts.drifted:
-            alerts.append(self.ledger.drift(_moment(scored, len(scored) - 1)))
+            why = judged.breached(row) if judged.breaches[row].any() else explained[row]
+            self.result.flagged.append(self.tracker.flag(_moment(scored, row), self._finding(batch, judged, row, why)))
+        if judged.drifted:
+            alerts.append(self.tracker.drift(_moment(scored, len(scored) - 1)))
 
     def _tell_storm(self, scored: Scored, elapsed: Floats, last: int) -> None:
         """If one falls due by the row `last`, at the row that makes it so."""
-        if elapsed[last] > self.ledger.storm_due:
-            at = _moment(scored, int(elapsed.searchsorted(self.ledger.storm_due, side="right")))
-            self.result.alerts += self.ledger.storm(at.offset, at.time)
+        if elapsed[last] > self.tracker.storm_due:
+            at = _moment(scored, int(elapsed.searchsorted(self.tracker.storm_due, side="right")))
+            self.result.alerts += self.tracker.storm(at.offset, at.time)
 
-    def _finding(self, batch: Batch, verdicts: Verdicts, row: int, why: Explanation) -> Finding:
-        row += verdicts.start
+    def _finding(self, batch: Batch, judged: ScoredBatch, row: int, why: Explanation) -> Finding:
+        row += judged.start
         key = self.keys.names[batch.rows.slots[row]]
         labels = key_labels(key, self.settings)
         tags = batch.tags(row, besides=labels) or None
         fields = tuple(replace(_blamed(blame, batch, row), labels=tags) for blame in why.blames)
-        votes = tuple(Vote(name, round(score, 2), score > verdicts.threshold) for name, score in why.votes.items())
+        votes = tuple(Vote(name, round(score, 2), score > judged.threshold) for name, score in why.votes.items())
         window = None
         if windows := batch.about.windows:
             end = float(batch.about.times[row])

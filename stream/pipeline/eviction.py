@@ -84,7 +84,7 @@ def state_bytes(pipeline: "Pipeline") -> int:
         _model_bytes(pipeline)
         + sum(each.nbytes for each in names)
         + KEY * len(pipeline.keys)
-        + INCIDENT * len(pipeline.ledger.open)
+        + INCIDENT * len(pipeline.tracker.open)
         + BUCKET * pipeline.histograms.size
         + _window_bytes(pipeline)
     )
@@ -112,5 +112,5 @@ def _evict_keys(pipeline: "Pipeline", most_keys: int, most_series: int, offset: 
         pipeline.model.forget_sources(sources)
     if len(keys):
         outliers, silences = pipeline.model.forget_keys(keys), pipeline.silence.forget(keys)
-        result.alerts += pipeline.ledger.expire(outliers, silences, offset, pipeline.now)
+        result.alerts += pipeline.tracker.expire(outliers, silences, offset, pipeline.now)
     result.evicted += max(len(keys), len(sources))

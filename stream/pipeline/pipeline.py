@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from detectors.arrays import Array, Floats, Ints
+from detectors.calibration.threshold import Threshold
+from detectors.incidents.silence import Silence
 from detectors.model import Model
-from detectors.silence import Silence
-from detectors.threshold import Threshold
 from stream.alerts.tracker import AlertTracker, Origin
 from stream.config.settings import Settings
 from stream.formats.records import Records
@@ -44,7 +44,7 @@ class Pipeline:
 
     settings: Settings
     model: Model
-    ledger: AlertTracker
+    tracker: AlertTracker
     schema: Schema = field(default_factory=Schema)
     clock: Clock = field(default_factory=Clock)
     keys: Interner = field(default_factory=Interner)
@@ -73,7 +73,7 @@ class Pipeline:
         """Go on under settings of the same shape, keeping all that has been learned."""
         if settings.shape != self.settings.shape:
             raise ValueError("settings of another shape need a new pipeline")
-        self.settings, self.ledger.settings_digest = settings, settings.digest
+        self.settings, self.tracker.settings_digest = settings, settings.digest
         self.model.adopt(settings.options, settings.budget, settings.contamination, settings.threshold)
         self.schema.reconsider(without_envelope(settings, self.schema.format))
         self.__post_init__()
@@ -82,7 +82,7 @@ class Pipeline:
         """Take the records so far as what is normal for good, and start on a stream with times of its own."""
         self.model.threshold.partitions = origin.partitions
         self.model.freeze()
-        self.ledger, self.clock = AlertTracker(origin, self.settings.digest), Clock()
+        self.tracker, self.clock = AlertTracker(origin, self.settings.digest), Clock()
         self.windows, self.silence, self.notices = Windows(columns=self.windows.columns), Silence(), Notices()
         self.histograms = Histograms()
         self.__post_init__()
@@ -96,7 +96,7 @@ class Pipeline:
     def due(self) -> float:
         """The earliest event time at which a tick would do anything; infinite if none would."""
         windows = self.windows.due(span) if (span := self.settings.span) else np.inf
-        deadline = min(self.ledger.storm_due, self.silence.deadline if self.settings.silence else np.inf)
+        deadline = min(self.tracker.storm_due, self.silence.deadline if self.settings.silence else np.inf)
         return windows if deadline == np.inf else min(windows, self.now + max(deadline - self.clock.elapsed, 0) + 1e-3)
 
     def process(self, records: Records, flag: bool = False) -> BatchResult:
@@ -125,8 +125,8 @@ class Pipeline:
                 self._report_silence(
                     self.silence.idle(self.clock.elapsed), np.array([offset]), np.array([time]), result
                 )
-            if self.ledger.storm_due <= self.clock.elapsed:
-                result.alerts += self.ledger.storm(offset, time)
+            if self.tracker.storm_due <= self.clock.elapsed:
+                result.alerts += self.tracker.storm(offset, time)
         yield result.take()
 
     def _score(self, batches: Iterator[Batch], flag: bool, result: BatchResult) -> Iterator[BatchResult]:
@@ -134,7 +134,7 @@ class Pipeline:
         cells = 0
         for batch in batches:
             reported = len(result.scored)
-            AlertBuilder(self.model, self.ledger, self.keys, self._reading, flag, result).judge(batch)
+            AlertBuilder(self.model, self.tracker, self.keys, self._reading, flag, result).judge(batch)
             if batch.is_backlog:
                 del result.scored[reported:]
             if (cells := cells + batch.rows.values.size) >= RESULT_CELLS:
@@ -231,4 +231,4 @@ class Pipeline:
         for turn in turns:
             key, row = self.keys.names[turn["slot"]], turn["row"]
             labels = key_labels(key, self._reading)
-            result.alerts.append(self.ledger.silence(turn, shown(key), int(offsets[row]), float(now[row]), labels))
+            result.alerts.append(self.tracker.silence(turn, shown(key), int(offsets[row]), float(now[row]), labels))

@@ -9,7 +9,7 @@ import numpy as np
 
 from detectors.arrays import Floats, Ints
 from detectors.rows import Rows
-from detectors.verdicts import Verdicts
+from detectors.scored import ScoredBatch
 from stream.alerts.message import Alert, Flagged
 from stream.formats.records import Category, Reject
 
@@ -33,7 +33,7 @@ class Detail(NamedTuple):
 
     names: list[str]  # of the fields
     rows: Rows
-    verdicts: Verdicts
+    judged: ScoredBatch
 
 
 @dataclass

@@ -22,7 +22,7 @@ def save(pipeline: Pipeline) -> bytes:
     return container.pack(
         SETTINGS.write(pipeline.settings)
         | MODEL.write(pipeline.model)
-        | ALERTS.write(pipeline.ledger)
+        | ALERTS.write(pipeline.tracker)
         | SCHEMA.write(pipeline.schema)
         | CLOCK.write(pipeline.clock)
         | NAMES.write((pipeline.keys, pipeline.categories))
@@ -44,7 +44,7 @@ def restore(saved: bytes) -> Pipeline:
     parts = {
         "settings": settings,
         "model": MODEL.read(stored, settings.options),
-        "ledger": ALERTS.read(stored),
+        "tracker": ALERTS.read(stored),
         "schema": SCHEMA.read(stored),
         "clock": CLOCK.read(stored),
         "keys": keys,

@@ -82,8 +82,8 @@ class Monitor:
 
     def show(self, partition: int, pipeline: Pipeline, *, lag: int, learning: bool) -> None:
         threshold = pipeline.model.threshold.level
-        keys, incidents = len(pipeline.keys), len(pipeline.ledger.open)
-        budget = (pipeline.settings.budget or 0) / pipeline.ledger.origin.partitions
+        keys, incidents = len(pipeline.keys), len(pipeline.tracker.open)
+        budget = (pipeline.settings.budget or 0) / pipeline.tracker.origin.partitions
         scoring = threshold < np.inf
         self.partitions[partition] = PartitionState(lag, learning, scoring, threshold, keys, incidents, budget)
         (self.health.catching_up.add if learning else self.health.catching_up.discard)(partition)

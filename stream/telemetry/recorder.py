@@ -99,7 +99,7 @@ class Recorder:
         self._note(partition, firing)
         tape = self.tapes[partition]
         for source, number in tape.pipeline.model.incidents.open[["source", "number"]].tolist():
-            if incident := self.incidents.get(tape.pipeline.ledger.open[number].latest.incident):
+            if incident := self.incidents.get(tape.pipeline.tracker.open[number].latest.incident):
                 trace = Trace(source, number, _charted(incident.fired))
                 trace.look_back(tape.backwards())
                 incident.trace = trace

@@ -48,7 +48,7 @@ class Trace:
             return
         rows = start + np.flatnonzero(scored.detail.rows.baseline_slots[start:] == self.source)
         if self.remaining == np.inf:
-            for row, _, kind, incident, _ in scored.detail.verdicts.transitions.tolist():
+            for row, _, kind, incident, _ in scored.detail.judged.transitions.tolist():
                 if incident == self.incident and row >= start and kind > Transition.WORSENED:
                     self.remaining = int(rows.searchsorted(row)) + (kind != Transition.EXPIRED) * AFTER * self.stride
                     break
@@ -72,7 +72,7 @@ class Trace:
             scored.scores[rows],
             scored.threshold,
         )
-        cells = detail.verdicts.usual(rows)
+        cells = detail.judged.usual(rows)
         cells[1:, np.isnan(scored.scores[rows])] = np.nan  # nothing is expected during warm-up
         metric = split_series(str(scored.series[rows[0]]))[0] if scored.series else ""
         columns = [column_name(metric, name) for name in detail.names[: cells.shape[2]]]  # the list may have grown

@@ -15,7 +15,7 @@ class Report:
         self.recorder, self.survey = Recorder(by_score, Timeline()), Survey()
 
     def add(self, pipeline: Pipeline, result: BatchResult) -> None:
-        partition = pipeline.ledger.origin.partition
+        partition = pipeline.tracker.origin.partition
         if partition not in self.recorder.tapes:
             self.recorder.attach(partition, pipeline)
         self.recorder.record(partition, result, result.alerts)
@@ -29,7 +29,7 @@ class Report:
             "report.html",
             policy=rendering.policy(live=False),
             plotly=rendering.PLOTLY,
-            source=next((pipeline.ledger.origin.topic for pipeline in pipelines.values()), "No events"),
+            source=next((pipeline.tracker.origin.topic for pipeline in pipelines.values()), "No events"),
             monitor=monitor,
             pages=monitor.totals.alerts["firing", "warning"] + monitor.totals.alerts["firing", "critical"],
             roles=status.field_roles(pipelines),

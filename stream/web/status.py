@@ -41,7 +41,7 @@ def status_page(monitor: Monitor, chosen: str) -> bytes:
         "status.html",
         monitor=monitor,
         health=_headline(monitor, partitions),
-        origin=next((pipeline.ledger.origin for pipeline in pipelines.values()), None),
+        origin=next((pipeline.tracker.origin for pipeline in pipelines.values()), None),
         latest=max((pipeline.now for pipeline in pipelines.values() if pipeline.now > 0), default=None),
         partitions=partitions,
         rejects=monitor.totals.rejects.copy().most_common(),

@@ -28,7 +28,7 @@ class Sample:
         if not len(rows := rows[lucky]):
             return
         values = np.full((len(rows), width), np.nan)
-        values[:, columns] = detail.verdicts.readings["value"][rows]  # for a category its rarity; codes have no order
+        values[:, columns] = detail.judged.readings["value"][rows]  # for a category its rarity; codes have no order
         tickets = np.concatenate((self.tickets, tickets[lucky]))
         kept = np.argsort(tickets, kind="stable")[:SAMPLE]
         self.tickets, self.values = tickets[kept], np.concatenate((self.values, values))[kept]
@@ -54,7 +54,7 @@ class Survey:
                 continue
             names = detail.names[: detail.rows.values.shape[1]]
             columns = [self.columns.setdefault(name, len(self.columns)) for name in names]
-            self.categories.update(names[j] for j in detail.verdicts.usual_codes)
+            self.categories.update(names[j] for j in detail.judged.usual_codes)
             kinds = scored.scores <= scored.threshold, scored.scores > scored.threshold
             for sample, counts, rows in zip(self.samples, self.counts, map(np.flatnonzero, kinds), strict=True):
                 sample.offer(detail, rows, columns, len(self.columns))

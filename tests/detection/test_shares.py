@@ -5,10 +5,10 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from detectors.calibration.threshold import Threshold
 from detectors.model import Model
 from detectors.options import ModelSettings
 from detectors.rows import Rows
-from detectors.threshold import Threshold
 from tests.support.detection import paged
 from tests.support.streams import events, replay
 
@@ -30,18 +30,18 @@ def test_shares_are_shapley_values(rng, odd):
     model, seconds = Model.new(ModelSettings(), Threshold()), np.arange(3001.0)
     for _ in range(4):
         model.add_field()
-    *_, verdicts = model.judge(Rows(seconds, seconds, np.zeros(3001, np.int64), values))
-    last = np.array([len(verdicts.scores) - 1])
+    *_, judged = model.judge(Rows(seconds, seconds, np.zeros(3001, np.int64), values))
+    last = np.array([len(judged.scores) - 1])
 
     def worth(present):
-        readings, absent = verdicts.readings[last], [j for j in range(4) if j not in present]
+        readings, absent = judged.readings[last], [j for j in range(4) if j not in present]
         for name, nothing in {"plain": np.nan, "residual": np.nan, "surprises": 0, "stuck": 0, "leap": 0}.items():
             readings[name][:, absent] = nothing
-        return model.scorer.rescore(readings, verdicts.detail.joint[last])[0]
+        return model.scorer.rescore(readings, judged.detail.joint[last])[0]
 
-    assert worth(range(4)) == pytest.approx(verdicts.scores[-1])
+    assert worth(range(4)) == pytest.approx(judged.scores[-1])
     exact = shapley_by_definition(worth, 4).clip(0)
-    shares = {blame.field: blame.share for blame in verdicts.explain(last)[0].blames}
+    shares = {blame.field: blame.share for blame in judged.explain(last)[0].blames}
     assert shares == pytest.approx({j: share for j, share in enumerate(exact / exact.sum()) if share >= 0.05})
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from detectors.calibration.threshold import Threshold
 from detectors.model import WARM_UP, Model
 from detectors.options import ModelSettings
 from detectors.rows import Rows
-from detectors.threshold import Threshold
 from tests.support.streams import events, replay, timed
 
 N = 1500
@@ -55,11 +55,11 @@ def not_finite(records):
 
 def check(model, rows):
     warm = max(WARM_UP - model.position, 0)
-    for verdicts in model.judge(rows):
-        assert np.isfinite(verdicts.scores[max(warm - verdicts.start, 0) :]).all()
-        judged = verdicts.readings[~np.isnan(verdicts.readings["residual"])]
+    for judged in model.judge(rows):
+        assert np.isfinite(judged.scores[max(warm - judged.start, 0) :]).all()
+        judged = judged.readings[~np.isnan(judged.readings["residual"])]
         assert not not_finite(judged)
-        for explanation in verdicts.explain(verdicts.transitions["row"][:1]):
+        for explanation in judged.explain(judged.transitions["row"][:1]):
             assert all(0 < blame.share <= 1 for blame in explanation.blames)
     for baselines in (model.baselines, model.scorer.baselines):
         assert not not_finite(baselines.series.records) - {"top", "last"}

@@ -9,9 +9,9 @@ from scipy import special
 from detectors.baseline.state import READING
 from detectors.baseline.views import VIEWS
 from detectors.calibration.tails import AT_EXTREME, NORMAL_EXTREME
+from detectors.calibration.threshold import BINS, BINS_PER_DECADE, RECENT_ROWS, Threshold
 from detectors.options import Rule
 from detectors.scoring import jumps, rows, rules, scorer, values
-from detectors.threshold import BINS, BINS_PER_DECADE, RECENT_ROWS, Threshold
 from detectors.tuning import TUNING
 from tests.support.kernels import table
 

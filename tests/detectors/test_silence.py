@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detectors.arrays import DAY, HOUR
-from detectors.silence import Silence, Turn
+from detectors.incidents.silence import Silence, Transition
 
 
 def turns(*keys, paging=True):
@@ -16,7 +16,7 @@ def turns(*keys, paging=True):
 
 
 def pages(*keys):
-    return [(time, key) for time, key, turn in turns(*keys) if turn == Turn.STOPPED]
+    return [(time, key) for time, key, turn in turns(*keys) if turn == Transition.STOPPED]
 
 
 def poisson(rng, gap, seconds):
@@ -38,7 +38,7 @@ def office(times):
 def test_a_dead_sensor_pages_within_a_few_beats_and_resolves_on_return():
     beats = np.arange(0, DAY, 60)
     (stopped, key, _), returned = turns(beats, without(beats, 10 * HOUR, 2 * HOUR), beats)
-    assert (key, returned) == (1, (12 * HOUR, 1, Turn.RETURNED))
+    assert (key, returned) == (1, (12 * HOUR, 1, Transition.RETURNED))
     assert 10 * HOUR < stopped <= 10 * HOUR + 480
     assert not turns(beats, without(beats, 10 * HOUR, 2 * HOUR), paging=False)
 
@@ -53,8 +53,8 @@ def test_one_outage_does_not_hide_the_next(rng):
 
 def test_a_key_that_never_returns_expires():
     assert [turn for *_, turn in turns(np.arange(0, DAY, 60), np.arange(0, 9 * DAY, 60))] == [
-        Turn.STOPPED,
-        Turn.EXPIRED,
+        Transition.STOPPED,
+        Transition.EXPIRED,
     ]
 
 
@@ -103,4 +103,4 @@ def test_nights_and_weekends_page_once_and_an_outage_at_noon_still_does(rng):
 def test_keys_that_stop_together_page_once(rng):
     keys = [without(np.arange(rng.uniform(0, 60), DAY, 60), 20 * HOUR, HOUR * (i < 20)) for i in range(200)]
     kinds = [turn for *_, turn in turns(*keys)]
-    assert [kinds.count(turn) for turn in Turn] == [1, 19, 20, 0]
+    assert [kinds.count(turn) for turn in Transition] == [1, 19, 20, 0]

@@ -60,7 +60,7 @@ def test_open_incidents_move_with_their_partition(rng):
     recorder.attach(0, pipeline)
     recorder.remember(0, pipeline.process(Records.from_file(two_faults(rng), 0)))
     assert not recorder.incidents
-    recorder.resume(0, pipeline.ledger.firing())
+    recorder.resume(0, pipeline.tracker.firing())
     (incident,) = recorder.ranked
     assert incident.trace.points[-1, FIELDS] == 500
     recorder.release(0)

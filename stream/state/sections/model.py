@@ -7,6 +7,7 @@ import numpy as np
 from detectors.baseline.baselines import PACE, Baselines, Pool
 from detectors.baseline.categories import Rarity
 from detectors.baseline.state import CELL, PEERS, SEASON, SERIES, SOURCE
+from detectors.calibration.threshold import Threshold
 from detectors.drift import DriftWatch, Watch
 from detectors.incidents.outliers import COUNTS, INCIDENT, KEY, Incidents
 from detectors.model import Model
@@ -16,7 +17,6 @@ from detectors.scoring.rows import COLUMN
 from detectors.scoring.scorer import Scorer
 from detectors.scoring.voters import Material
 from detectors.stages import Stages
-from detectors.threshold import Threshold
 from detectors.tuning import TUNING
 from detectors.window import Window
 from stream.state.members import Members, Plain, pick

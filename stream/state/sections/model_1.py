@@ -13,11 +13,11 @@ from detectors.baseline.categories import Rarity
 from detectors.baseline.state import CYCLES, FIRST, Forecast
 from detectors.baseline.views import NOISE, VIEWS
 from detectors.calibration import tails
+from detectors.calibration.threshold import Threshold
 from detectors.incidents.outliers import Incidents
 from detectors.model import WARM_UP, Model
 from detectors.options import ModelSettings
 from detectors.stages import Stages
-from detectors.threshold import Threshold
 from stream.state.members import Plain
 
 SIGMAS = NOISE[0]  # a spread was a standard deviation, and a scale is a mean absolute error

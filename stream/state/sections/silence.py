@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detectors.silence import FLEET, KEY, REST, Silence
+from detectors.incidents.silence import FLEET, KEY, REST, Silence
 from stream.state.members import Members, Plain, pick, renamed
 from stream.state.section import Section
 

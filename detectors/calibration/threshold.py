@@ -46,7 +46,7 @@ class Threshold:
         allowed = chance * self.rows
         crowded = np.flatnonzero(self.steps[int(bool(self.contamination))].cumsum() > max(allowed, tuning.counted))
         if self.fixed is not None:
-            self.level = self.fixed
+            self.level = float(self.fixed)
         elif asked and len(crowded):  # a level rarer than what can be counted is extrapolated along the tail
             counted = (int(crowded[-1]) + 1) / BINS_PER_DECADE + np.log10(max(tuning.counted / allowed, 1)).item()
             self.level = min(counted, nominal + tuning.most_correction)

@@ -19,7 +19,7 @@ class Explanation:
 
 
 @dataclass
-class Verdicts:
+class ScoredBatch:
     start: int  # among the rows that were handed in
     scores: Floats  # NaN while warming up
     threshold: float

@@ -25,7 +25,7 @@ HALF_LIFE = 2 * DAY  # of the statistics that all keys share
 RESTS = 4  # past silences kept for each key: one of over a day, and the latest shorter ones
 
 
-class Turn(IntEnum):
+class Transition(IntEnum):
     STOPPED = 0
     STOPPED_TOO = 1  # with a crowd that has paged already
     RETURNED = 2
@@ -100,7 +100,7 @@ class Silence:
             return np.zeros(0, TURN)
         whole, limit = self.keys[0], self.deadline - self.keys["seen"][0]
         whole["firing"] = True
-        return np.array([(0, 0, Turn.STOPPED, 0, elapsed - whole["seen"], whole["mean"], limit)], TURN)
+        return np.array([(0, 0, Transition.STOPPED, 0, elapsed - whole["seen"], whole["mean"], limit)], TURN)
 
     def forget(self, slots: Ints) -> Ints:
         """Free these slots for other keys. Returns those that had an open incident."""
@@ -150,7 +150,7 @@ def _listen(
                     key.rested, key.unsettled, resumes[row] = True, SETTLING_EVENTS, odd and paging
             if key.firing:
                 _record(turns[count], row, slot, key, now)
-                turns[count].turn, count = Turn.RETURNED.value, count + 1
+                turns[count].turn, count = Transition.RETURNED.value, count + 1
             if key.gone:
                 fleet.gone = max(fleet.gone - 1, 0)
             if known and slot:
@@ -183,16 +183,16 @@ def _listen(
             if now - key.seen < WEEK + limit:
                 continue
             _record(turns[count], row, slot, key, now)
-            turns[count].turn, count, key.firing = Turn.EXPIRED.value, count + 1, False
+            turns[count].turn, count, key.firing = Transition.EXPIRED.value, count + 1, False
         elif now - key.seen <= _rest(rests, slot, key.local):
             continue
         elif not key.unsettled and TENURE * key.limit <= key.tenure:
             key.firing = paging and fleet.gone < CROWD + fleet.presence / DAY
             key.gone, fleet.gone = True, fleet.gone + 1
             if key.firing:
-                turn, others = Turn.STOPPED_TOO.value, -1
+                turn, others = Transition.STOPPED_TOO.value, -1
                 if not fleet.crowd_from <= key.seen < fleet.crowd_until:
-                    turn = Turn.STOPPED.value
+                    turn = Transition.STOPPED.value
                     for place in range(fleet.listed):
                         other = keys[listed[place]]
                         others += other.seen >= key.seen - limit and now - other.seen > other.limit / 2
