@@ -179,9 +179,7 @@ def observe(
     bursts.follow(series, raw if abs(raw) > tuning.burst * usual else 0.0, unit, at.now, at.gap, tuning)
     size = abs(unscheduled) / thinness
     routine_only = not outlying and abs(raw) > tuning.outlying * usual
-    # A brief outlying burst may enter the tails once they can resist it. Only if most blocks have one will they move.
-    brief = series.held < (views.SHORT - 0.5) * at.hold and series.rows > tails.BLOCK
-    if not (scheduled or routine_only) and (brief or not outlying):
+    if not (scheduled or routine_only or outlying):
         learned = (within(unscheduled / unit, FAR), seen[1], seen[2], seen[3])
         tails.learn(series.tails, learned, tuning)
         if series.rows <= 2 * tails.BLOCK and abs(unscheduled) < tuning.job * usual:

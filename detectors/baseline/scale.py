@@ -71,11 +71,13 @@ def forget_hours(season: Record) -> None:
 
 @inlined
 def look_up_hour(season: Record, series: Record, gap: float, tuning: Record) -> None:
-    """The factor is shrunk towards 1 by its standard error. Beside a noisier hour it is the mean of the two."""
+    """A quiet hour's factor is shrunk towards 1 by its standard error; a noisy one's far less, which is the safe side."""
     own = unpack(season.noise[season.slot % season.slots // 2]) or 1.0  # 0 is unknown
     near = unpack(season.noise[(season.slot + 2 * (season.slot % 2) - 1) % season.slots // 2])
     dependence = min(max(series.scale / (series.jump_scale + TINY), 1.0), 2.0) ** 2  # such errors count for less
     factor = max(own, (own + near) / 2)
     doubt = 1 + tuning.hourly_doubt * dependence / np.sqrt(_hourly_values(season, gap))
     known = season.visits >= season.slots and _hourly_values(season, gap) >= FIRST
-    season.noise_factor = 1.0 if not known else max(factor / doubt, 1.0) if factor > 1 else min(factor * doubt, 1.0)
+    season.noise_factor = (
+        1.0 if not known else max(factor / doubt**0.25, 1.0) if factor > 1 else min(factor * doubt, 1.0)
+    )

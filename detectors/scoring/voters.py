@@ -47,7 +47,7 @@ class Voter:
         if self.knots is None:
             return np.zeros(len(raw))
         excess = np.maximum(raw - self.knots[-1], 0)
-        beyond = excess / (excess + 2 * (self.knots[-1] - self.knots[2]) + 1e-100)
+        beyond = excess / np.hypot(excess, self.knots[-1] - self.knots[-3])  # those two knots are a decade apart
         ranks: Floats = np.interp(raw, self.knots, DECADES) + (most - DECADES[-1]) * beyond
         return ranks
 

@@ -57,8 +57,8 @@ def check(model, rows):
     warm = max(WARM_UP - model.position, 0)
     for judged in model.judge(rows):
         assert np.isfinite(judged.scores[max(warm - judged.start, 0) :]).all()
-        judged = judged.readings[~np.isnan(judged.readings["residual"])]
-        assert not not_finite(judged)
+        readings = judged.readings[~np.isnan(judged.readings["residual"])]
+        assert not not_finite(readings)
         for explanation in judged.explain(judged.transitions["row"][:1]):
             assert all(0 < blame.share <= 1 for blame in explanation.blames)
     for baselines in (model.baselines, model.scorer.baselines):

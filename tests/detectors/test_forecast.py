@@ -77,12 +77,14 @@ def test_a_more_complex_forecast_must_save_a_share_of_the_error(rng):
         compiled(forecast.compare)(series, 5.0, tuple(5 - errors), 0.0, 0.0, True, 0.1, PACKED)
         losses, best = 0.98 * losses + 0.02 * abs(errors), chosen
         for other in Forecast:
-            if losses[other] < losses[best] * (1 - TUNING.switch_gain * (other > best)):
+            if losses[other] < losses[best] * (1 - TUNING.switch_gain * other * (other > best)):
                 best = other
         assert series["losses"] == pytest.approx(losses, rel=1e-5)
         assert (series["forecast"], series["scale"]) == (
             best,
-            pytest.approx(2 if best == chosen else losses[best], 1e-5),
+            pytest.approx(
+                2 if best == chosen else losses[best] if best == Forecast.SEASON else min(2, losses[best]), 1e-5
+            ),
         )
 
 
