@@ -71,7 +71,7 @@ def forget_hours(season: Record) -> None:
 
 @inlined
 def look_up_hour(season: Record, series: Record, gap: float, tuning: Record) -> None:
-    """A quiet hour's factor is shrunk towards 1 by its standard error; a noisy one's far less, which is the safe side."""
+    """A quiet hour's factor is shrunk towards 1 by its standard error; a noisy one's, to be safe, far less."""
     own = unpack(season.noise[season.slot % season.slots // 2]) or 1.0  # 0 is unknown
     near = unpack(season.noise[(season.slot + 2 * (season.slot % 2) - 1) % season.slots // 2])
     dependence = min(max(series.scale / (series.jump_scale + TINY), 1.0), 2.0) ** 2  # such errors count for less

@@ -89,7 +89,9 @@ class Scorer:
         trust = min(len(self.material.rows) / min(CORE_ROWS, self.settings.train_rows), 1.0) if self.material else 0.0
         for voter, column, vote in zip(self.voters, self._columns, votes, strict=True):
             own = voter.of_values(readings) if voter.of_values else nothing
-            jointly = trust * together[:, column].astype(np.float64) if voter.of_rows else np.zeros(len(readings))
+            jointly = np.zeros(len(readings))
+            if voter.of_rows:
+                jointly += trust * together[:, column] * (joint["value"][:, column] > voter.record)
             _vote(jointly, own, readings, self.tuning.packed, ranked, vote, parts)
         if self.settings.agree == 1:
             return Scores(votes.max(axis=0), parts, votes, joint)

@@ -41,6 +41,7 @@ class Voter:
     of_values: Callable[[Array], Singles] | None = None  # each takes READINGs (row, field)
     of_rows: Callable[[Array], RowScores] | None = None
     knots: Floats | None = None  # the raw scores of the training rows at QUANTILES
+    record: float = np.inf  # their highest raw score. What ordinary rows have reached is no reason for a page
 
     def rank(self, raw: Floats, most: float) -> Floats:
         """The surprise of raw scores among the training rows'. Past the last knot it rises towards `most`."""
@@ -63,9 +64,10 @@ def _fitted(
     columns = material.columns
     training = Training(material.rows, material.seed, settings.trees, settings.sample_size, columns["unit"])
     score = train(training)
-    knots = np.quantile(score(training.sample)[1], QUANTILES)
+    raw, order = score(training.sample)
+    knots = np.quantile(order, QUANTILES)
     knots += 1e-9 * (1 + abs(knots)) * np.arange(1, len(knots) + 1)  # a tie with the training rows is no surprise
-    return Voter(None, lambda readings: score(features_of(columns, readings, tuning)), knots)
+    return Voter(None, lambda readings: score(features_of(columns, readings, tuning)), knots, raw.max())
 
 
 def _registered(name: str, material: Material | None, settings: ModelSettings, tuning: Tuning) -> Voter:

@@ -51,7 +51,7 @@ def test_settings_that_make_no_sense_are_refused(settings):
 
 @pytest.mark.parametrize("share", [0.002, 0.02, 0.1])
 def test_a_contamination_share_is_flagged(rng, share):
-    run = replay(events(a=rng.normal(0, 1, 20_000), b=rng.lognormal(0, 1, 20_000)), contamination=share)
+    run = replay(events(a=rng.normal(0, 1, 60_000), b=rng.lognormal(0, 1, 60_000)), contamination=share)
     assert run.anomalous[2000:].mean() == pytest.approx(share, rel=0.5)
 
 

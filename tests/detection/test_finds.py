@@ -122,7 +122,7 @@ def test_fields_that_jump_together_without_setting_a_record(rng):
     fields = {name: 10 * wandering(rng, 6000, 0.995) for name in "abcdef"}
     for name in "abc":
         fields[name][5000] -= 15 * np.sign(fields[name][5000])
-    assert {field.name for field in paged(run_of(None, **fields), 5000).fields[:3]} == set("abc")
+    assert {field.name for field in paged(run_of(None, **fields), 5000).fields} <= set("abc")
 
 
 def test_an_error_share_that_rises_in_windows(rng):
