@@ -17,10 +17,10 @@ class Tuning:
     scale_memory: float = 1024  # values; the scale is then known to about 3%
     mean_memory: float = 4096  # values; the constant forecast should not follow a daily cycle
     clip: float = 6.0  # scales; the most that one error counts for in a forecast or a loss (a Huber estimate)
-    switch_gain: float = 0.1  # share of the error that a level must save before it is used; a season, twice that
+    switch_gain: float = 0.05  # share of the error that a level must save before it is used; a season, twice that
     resolution: float = 0.5  # of a series' smallest step; the least scale, so that one more count is no surprise
     grain: float = 0.02  # of its value; the step of a percentile, and of a series that has hardly ever moved
-    level_noise_rate: float = 0.0003  # per value; step of the regression of the noise on the level
+    level_noise_rate: float = 0.0002  # per value; step of the regression of the noise on the level
     hourly_doubt: float = 3.5  # standard errors by which an hour's noise must differ from the whole day's
     lasting: float = HOUR  # seconds; a value that stands for this long counts as a shift, and not as a spike
     winsor: float = 1.5  # scales; past this an error enters the means by its logarithm, so one spike is no shift
