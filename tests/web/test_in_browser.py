@@ -51,8 +51,10 @@ def test_the_status_page_follows_a_partition_from_restoring_to_a_page(visit, rng
         monitor.restored(0, 0)
         monitor.health.joined = True
         monitor.recorder.attach(0, pipeline)
-        feed(0, 100)
-        expect(page.locator("#partitions")).to_contain_text(re.compile(r"warming up [1-9]\d%\s+3,500"))
+        feed(0, 20)
+        expect(page.locator("#partitions")).to_contain_text(re.compile(r"warming up \d+%\s+3,580"))
+        feed(20, 100)
+        expect(page.locator("#partitions")).to_contain_text(re.compile(r"scoring\s+3,500"))
         expect(page.locator("#figures")).to_contain_text("1 not_json")
         expect(page.locator("#roles")).to_contain_text(FIELD)
 
