@@ -99,7 +99,7 @@ def test_a_shift_is_learned_all_at_once_after_the_hold():
 @pytest.mark.parametrize("slope", [0, 0.4])
 def test_the_scale_is_the_mean_absolute_error_at_each_level(rng, slope):
     series, learn_scale = record(SERIES, rows=10, scale=1, jump_scale=1), compiled(scale.learn)
-    lifts = rng.uniform(-2, 2, 5000)
+    lifts = rng.uniform(-2, 2, int(3 / TUNING.level_noise_rate))
     for lift, size in zip(lifts, rng.exponential(3 * (1 + slope * lifts)), strict=True):
         series["rows"] += 1
         learn_scale(series, size, 2 * size, lift, 1e-3, PACKED)
