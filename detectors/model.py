@@ -188,11 +188,11 @@ class Model:
         )
 
     def _sample(self, readings: Array, ordinary: Flags, watched: Flags) -> None:
-        if len(picked := self.stages.pick(np.ones(len(readings), np.bool_), WINDOW_SAMPLE)):
+        if len(picked := self.stages.pick(len(readings), WINDOW_SAMPLE)):
             self.window.add_views(sampled := readings[picked])
             self.window.add(sampled[ordinary[picked]])
-        if self.drift and self.position >= DRIFT_FROM and len(picked := self.stages.pick(watched, DRIFT_SAMPLE)):
-            self.drift.add(readings["jump"][picked[readings["independent"][picked, 0]]])
+        if self.drift and self.position >= DRIFT_FROM and len(picked := self.stages.pick(len(readings), DRIFT_SAMPLE)):
+            self.drift.add(readings["jump"][picked[watched[picked] & readings["independent"][picked, 0]]])
 
     def _learn_stage(self, drifted: bool, retrain: bool = False) -> None:
         self.stages_untrained += 1

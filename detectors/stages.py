@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detectors.arrays import DAY, HOUR, Flags, Floats, Ints
+from detectors.arrays import DAY, HOUR, Floats, Ints
 
 MEMORY = 14 * DAY
 SHORTEST, LONGEST = 16, 16_384
@@ -33,11 +33,10 @@ class Stages:
         self.remaining = self.rows
         return True
 
-    def pick(self, wanted: Flags, per_stage: int) -> Ints:
-        """Of the next rows, the wanted ones at evenly spaced positions.
+    def pick(self, rows: int, per_stage: int) -> Ints:
+        """Of the next `rows`, those at evenly spaced positions.
 
         The stride is odd, so that keys which take turns all get picked.
         """
         stride = self.rows // per_stage | 1
-        picked = np.arange((self.remaining - 1) % stride, len(wanted), stride)
-        return picked[wanted[picked]]
+        return np.arange((self.remaining - 1) % stride, rows, stride)

@@ -81,17 +81,13 @@ def state_bytes(pipeline: "Pipeline") -> int:
     """Of what grows with the data."""
     names = (pipeline.keys, pipeline.series.ids, *pipeline.categories.values())
     return (
-        _model_bytes(pipeline)
+        pipeline.model.nbytes(len(pipeline.series) or len(pipeline.keys))
         + sum(each.nbytes for each in names)
         + KEY * len(pipeline.keys)
         + INCIDENT * len(pipeline.tracker.open)
         + BUCKET * pipeline.histograms.size
         + _window_bytes(pipeline)
     )
-
-
-def _model_bytes(pipeline: "Pipeline") -> int:
-    return pipeline.model.nbytes(len(pipeline.series) or len(pipeline.keys))
 
 
 def _window_bytes(pipeline: "Pipeline") -> int:
